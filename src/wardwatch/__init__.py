@@ -1,0 +1,1 @@
+"""A passive intrusion detector for medical-device networks."""

@@ -1,0 +1,3 @@
+from wardwatch.cli.app import main
+
+main()

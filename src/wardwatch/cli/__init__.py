@@ -1,0 +1,1 @@
+"""The command line: a thin face over the Python API. Commands import heavy libraries only when run."""

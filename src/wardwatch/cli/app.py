@@ -1,0 +1,29 @@
+"""The `wardwatch` program: its commands, and its exit status for bad input."""
+
+import sys
+
+import typer
+
+from wardwatch.errors import InputError
+from wardwatch.text import printable
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def describe() -> None:
+    """A passive intrusion detector for medical-device networks."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="wardwatch")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        message = (
+            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else str(error)
+        )
+        print(f"wardwatch: {printable(message)}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
