@@ -1,0 +1,1 @@
+"""Learning from labelled tables: preparation, estimators, evaluation and model files."""

@@ -1,0 +1,24 @@
+"""Tells which class of a label column is the normal one."""
+
+from collections.abc import Sequence
+
+from wardwatch.errors import InputError
+from wardwatch.readers.names import listed, name_key
+
+NORMAL_NAMES = frozenset(
+    ["normal", "benign", "benigntraffic", "normaltraffic", "legitimate", "legit", "clean", "good", "ok", "none", "noattack", "nonattack", "notattack", "nonmalicious", "no", "false", "0"]
+)
+
+
+def _key(value: object) -> str:
+    text = str(value).strip().removesuffix(".0")
+    return text if text.startswith("-") else name_key(text)
+
+
+def find_normal(classes: Sequence[object], normal: object = None) -> int | None:
+    """The position of the class called `normal`, or else of the one class whose name means normal."""
+    wanted = NORMAL_NAMES if normal is None else {_key(normal)}
+    found = [index for index, name in enumerate(classes) if _key(name) in wanted]
+    if normal is not None and not found:
+        raise InputError(f"no row has the label '{normal}'; the labels are {listed(classes)}")
+    return found[0] if len(found) == 1 else None
