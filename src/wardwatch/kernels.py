@@ -1,0 +1,77 @@
+"""How Python becomes machine code: the two decorators of every Numba kernel, and their cache."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
+Table: TypeAlias = np.ndarray[Any, Any]  # an array of records
+Record: TypeAlias = Any  # one row of a Table; writing to it writes to the table
+Int: TypeAlias = Any  # a Python or NumPy integer, which are one type once compiled
+
+# Kernels allocate nothing, so they can do without reference counts, which would cost more than a packet does.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_PACKAGE = Path(__file__).parent
+_OWN_IMPORT = re.compile(r"^from wardwatch\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It runs without the GIL, and is given every array that it fills."""
+    outer_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename)))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = outer_folder
+
+
+def inline(function: Function) -> Function:
+    """Let kernels call a function. Called from Python it stays plain Python."""
+    return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def record(**fields: str) -> np.dtype:
+    """The type of a table's rows."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+@cache
+def _cache_folder(source: Path) -> Path:
+    """Numba's own cache key misses the files that a kernel imports, and whether bounds are checked."""
+    sources, unread = {source}, [source]
+    while unread:
+        imported = _own_imports(unread.pop()) - sources
+        sources |= imported
+        unread += imported
+    key = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(sources):
+        key.update(path.read_bytes())
+    return _cache_root() / key.hexdigest()[:16]
+
+
+@cache
+def _own_imports(source: Path) -> frozenset[Path]:
+    candidates = set()
+    for module, names in _OWN_IMPORT.findall(source.read_text(encoding="utf-8")):
+        path = _PACKAGE.joinpath(*module.split("."))
+        candidates |= {path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))}
+    return frozenset(path for path in candidates if path.is_file())
+
+
+@cache
+def _cache_root() -> Path:
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("wardwatch"))
+    nearest = next(folder for folder in (root, *root.parents) if os.access(folder, os.F_OK))
+    # A cache holds code, so an account with no home gets a private folder and never a shared one.
+    return root if os.access(nearest, os.W_OK) else Path(tempfile.mkdtemp(prefix="wardwatch-"))
