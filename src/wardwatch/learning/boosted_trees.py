@@ -28,6 +28,8 @@ def repeatable(seed: int | None, threads: int | None) -> dict[str, object]:
 class BoostedTrees(Classifier):
     """Gradient-boosted trees (Ke et al., 2017) with LightGBM's default settings.
 
+    One model tells attacks from normal rows. With several attack classes, a second one names them.
+
     >>> BoostedTrees(n_estimators=20).fit([[0], [1]] * 30, ["normal", "dos"] * 30).predict([[1]]).tolist()
     ['dos']
     """
@@ -52,18 +54,29 @@ class BoostedTrees(Classifier):
     def _preparation(self) -> Preparation:
         return Preparation(fill=False)
 
-    def _fit(self, matrix: np.ndarray, codes: np.ndarray) -> None:
+    def _boost(self, matrix: np.ndarray, codes: np.ndarray, class_count: int) -> lightgbm.Booster:
         settings = {
             "learning_rate": self.learning_rate,
             "num_leaves": self.num_leaves,
             "min_child_samples": self.min_child_samples,
-            **objective(len(self.classes_)),
+            **objective(class_count),
             **repeatable(self.random_state, self.n_jobs),
         }
         categorical = np.flatnonzero(self.preparation_.category_counts_).tolist()
         rows = lightgbm.Dataset(matrix, codes, categorical_feature=categorical)
-        self.booster_ = lightgbm.train(settings, rows, self.n_estimators)
+        return lightgbm.train(settings, rows, self.n_estimators)
+
+    def _fit(self, matrix: np.ndarray, codes: np.ndarray) -> None:
+        attack, kinds = codes != self.normal_index_, len(self.classes_) - 1
+        self.booster_ = self._boost(matrix, attack, 2)
+        kind = codes[attack] - (codes[attack] > self.normal_index_)
+        self.naming_booster_ = self._boost(matrix[attack], kind, kinds) if kinds > 1 else None
+
+    def _predict(self, booster: lightgbm.Booster, matrix: np.ndarray) -> np.ndarray:
+        scores = np.asarray(booster.predict(matrix, num_threads=max(self.n_jobs or 0, 0)))
+        return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
     def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
-        scores = np.asarray(self.booster_.predict(matrix, num_threads=max(self.n_jobs or 0, 0)))
-        return np.column_stack([1 - scores, scores]) if len(self.classes_) == 2 else scores
+        normal, attack = self._predict(self.booster_, matrix).T
+        kinds = 1 if self.naming_booster_ is None else self._predict(self.naming_booster_, matrix)
+        return np.insert(attack[:, None] * kinds, self.normal_index_, normal, axis=1)

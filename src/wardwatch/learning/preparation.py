@@ -114,7 +114,7 @@ class Preparation(TransformerMixin, BaseEstimator):
 
         self.offsets_, self.scales_ = np.zeros(frame.width), np.ones(frame.width)
         scaled = ~categorical | (~onehot & self.scale_categories)
-        for index in np.flatnonzero(scaled & (self.scaling is not None)):
+        for index in np.flatnonzero(scaled & (self.scaling is not None)).tolist():
             values = self._tamed(matrix[:, index], index)
             values = values[np.abs(values) < np.float32(LARGEST)].astype(np.float64)
             if values.size:

@@ -31,12 +31,13 @@ def _zeek(lines: list[str]) -> Layout:
     declared = re.fullmatch(r"#separator \\x([0-7][0-9a-fA-F])", lines[0].strip())
     separator = chr(int(declared[1], 16)) if declared else "\t"
     header = dict(line.split(separator, 1) for line in lines if line.startswith("#") and separator in line)
+    opening = next(number for number, line in enumerate(lines) if line.startswith("#"))
     if "#fields" not in header:
         raise InputError("the Zeek log has no #fields line")
     gap = LABEL_GAP if LABEL_GAP in header["#fields"] else None
     names = header["#fields"].replace(LABEL_GAP, separator).strip().split(separator)
     nulls = (header.get("#unset_field", "-"), header.get("#empty_field", "(empty)"))
-    return Layout(names, 0, separator, quote=None, comment="#", nulls=nulls, other_separator=gap)
+    return Layout(names, opening, separator, quote=None, comment="#", nulls=nulls, other_separator=gap)
 
 
 def _arff(lines: list[str]) -> Layout:
@@ -84,11 +85,11 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _delimited(lines: list[str]) -> Layout:
-    candidates = {mark: rows for mark in SEPARATORS if (rows := _rows(lines, mark))}
+    candidates = {mark: found for mark in SEPARATORS if (found := _rows(lines, mark))}
     if len(candidates) < len(SEPARATORS):
         raise InputError("the file is empty")
     separator = max(candidates, key=lambda mark: _fit(candidates[mark]))
-    ends, rows = (list(side) for side in zip(*candidates[separator], strict=True))
+    ends, rows = [end for end, _ in candidates[separator]], [row for _, row in candidates[separator]]
     filled = [sum(map(bool, row)) for row in rows]
     usual = sorted(filled)[len(filled) // 2]
     # Titles, export details and group names fill fewer cells than the header does.
@@ -110,7 +111,7 @@ def _delimited(lines: list[str]) -> Layout:
 
 def find_layout(lines: list[str]) -> Layout:
     """The layout of a Zeek log, an ARFF file or a delimited table."""
-    if lines[0].startswith(("#separator", "#fields")):
+    if any(line.startswith(("#separator", "#fields\t")) for line in lines[:10]):
         return _zeek(lines)
     opening = next((line.strip() for line in lines if line.strip() and not line.startswith("%")), "")
     return _arff(lines) if opening.lower().startswith("@relation") else _delimited(lines)

@@ -151,6 +151,24 @@ def _json_cells(block: str) -> pl.DataFrame:
     return frame.with_columns(lists).cast(pl.String)
 
 
+def _row_batches(head: str, text: TextIO, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
+    layout = find_layout(head.split("\n", HEAD_LINES)[:HEAD_LINES])
+    if len(layout.names) > MAX_COLUMNS:
+        raise InputError(f"the table has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}")
+    names, lines = _distinct(layout.names), layout.skip_lines
+    block = "".join(head.split("\n", lines)[lines:])
+    while True:
+        block += _closing_quote(block, text, layout.quote)
+        cells = _without_filler(_cells(block, layout, names, lines), layout.names)
+        if lines == layout.skip_lines:
+            cells = _without_units(cells)
+        lines += block.count("\n")
+        block = next(_blocks(text), "")
+        yield _with_types(cells if block else _without_footer(cells), layout.decimal, keeps_text)
+        if not block:
+            return
+
+
 def text_batches(text: TextIO, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
     blocks = _blocks(text)
     head = next(blocks, "")
@@ -159,20 +177,5 @@ def text_batches(text: TextIO, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
     if head[:4096].count("\0") > len(head[:4096]) / 50 or head[:4096].count("\ufffd") > 400:
         raise InputError("this is not a table in UTF-8 text or Parquet; save it as CSV UTF-8")
     if head.lstrip().startswith("{"):
-        for block in itertools.chain([head], blocks):
-            yield _with_types(_json_cells(block), ".", keeps_text)
-        return
-
-    layout = find_layout(head.split("\n", HEAD_LINES)[:HEAD_LINES])
-    if len(layout.names) > MAX_COLUMNS:
-        raise InputError(f"the table has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}")
-    names, lines = _distinct(layout.names), layout.skip_lines
-    block: str | None = "".join(head.split("\n", lines)[lines:])
-    while block is not None:
-        block += _closing_quote(block, text, layout.quote)
-        cells = _without_filler(_cells(block, layout, names, lines), layout.names)
-        if lines == layout.skip_lines:
-            cells = _without_units(cells)
-        lines += block.count("\n")
-        block = next(blocks, None)
-        yield _with_types(cells if block else _without_footer(cells), layout.decimal, keeps_text)
+        return (_with_types(_json_cells(block), ".", keeps_text) for block in itertools.chain([head], blocks))
+    return _row_batches(head, text, keeps_text)

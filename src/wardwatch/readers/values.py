@@ -54,8 +54,8 @@ def _plain_numbers(text: pl.Series, decimal: str | None) -> pl.Series:
         unclear = text.filter(text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$"))
         if len(unclear):
             raise InputError(
-                f"'{unclear[0]}' in column '{text.name}' could have a decimal comma or a thousands separator; "
-                "save the table with decimal points and without thousands separators"
+                f"'{unclear[0]}' in column '{text.name}' could have a decimal comma or a thousands "
+                "separator; save the table with decimal points and without thousands separators"
             )
     group, mark = (".", ",") if decimal == "," else (",", ".")
     text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.replace("∞", "inf")

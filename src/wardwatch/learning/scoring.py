@@ -1,0 +1,66 @@
+"""What a model asks of whatever scores its rows, and that service for any scikit-learn classifier."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+import polars as pl
+
+UNKNOWN = -1  # the code of a row that is far from normal and like no known class
+
+
+class Scored(NamedTuple):
+    scores: np.ndarray  # from 0 to 1; higher is more likely an attack
+    codes: np.ndarray  # 0 for a row that is not flagged, else its attack class or UNKNOWN
+    causes: np.ndarray | None = None  # for each flagged row, how hard each feature pushed it
+
+
+class Scorer(Protocol):
+    def score(self, frame: pl.DataFrame, explain: bool = False) -> Scored: ...
+
+
+class Scoring(Protocol):
+    def stream(self) -> Scorer:
+        """A scorer that has seen no rows yet."""
+
+
+def threshold_for_rate(normal_scores: np.ndarray, false_alarm_rate: float) -> float:
+    """The lowest threshold that at most this share of the normal rows exceed."""
+    ranked = np.sort(normal_scores)[::-1]
+    return float(ranked[min(int(false_alarm_rate * len(ranked)), len(ranked) - 1)])
+
+
+def logit(probabilities: np.ndarray) -> np.ndarray:
+    clipped = np.clip(probabilities, 1e-12, 1 - 1e-12)
+    return np.log(clipped / (1 - clipped))
+
+
+@dataclass
+class ClassifierScoring:
+    """Scores with a classifier that was fitted on class codes, of which 0 is normal."""
+
+    estimator: Any
+    threshold: float
+    typical: dict[str, float | str | None]  # each feature's usual value in normal rows
+
+    def stream(self) -> Self:
+        return self
+
+    def probabilities(self, frame: pl.DataFrame) -> np.ndarray:
+        if hasattr(self.estimator, "predict_proba"):
+            return np.asarray(self.estimator.predict_proba(frame), dtype=np.float64)
+        return np.asarray(self.estimator.predict(frame)[:, None] == self.estimator.classes_, dtype=np.float64)
+
+    def score(self, frame: pl.DataFrame, explain: bool = False) -> Scored:
+        features = frame[list(self.typical)]
+        probabilities = self.probabilities(features)
+        scores = probabilities[:, 1:].sum(axis=1).clip(0, 1)
+        flagged = scores > self.threshold
+        codes = np.where(flagged, 1 + probabilities[:, 1:].argmax(axis=1), 0)
+        if not (explain and flagged.any()):
+            return Scored(scores, codes)
+        # A feature's push is the fall in log-odds when it is given its usual value.
+        rows = features.filter(flagged)
+        calmed = (rows.with_columns(pl.lit(value).alias(name)) for name, value in self.typical.items())
+        after = np.column_stack([self.probabilities(changed)[:, 1:].sum(axis=1) for changed in calmed])
+        return Scored(scores, codes, logit(scores[flagged])[:, None] - logit(after))
