@@ -4,6 +4,7 @@ import numpy as np
 
 from wardwatch.kernels import Bytes, Int, inline
 
+IPV4_MAPPED = 0xFFFF << 32  # an IPv4 address is held as ::ffff:a.b.c.d
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 

@@ -1,0 +1,1 @@
+"""Capture files and pipes to batches of decoded packets."""

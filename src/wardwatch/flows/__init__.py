@@ -1,0 +1,1 @@
+"""Packets to two-way flows, and to the messages inside them."""

@@ -1,0 +1,66 @@
+"""Reads the payloads of metered packets into messages."""
+
+import secrets
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from wardwatch.capture.packets import PacketBatch
+from wardwatch.columns import frame_of, lines_of
+from wardwatch.flows.inspection import (
+    LAST_TIME,
+    LAST_TIME_SLOTS,
+    MESSAGES_PER_PACKET,
+    Inspection,
+    inspect_packets,
+)
+from wardwatch.flows.streams import new_streams
+from wardwatch.kernels import Bytes, Table
+from wardwatch.protocols.messages import CURSOR, MAX_LINE_BYTES, MESSAGE, Outbox
+from wardwatch.protocols.registry import TALK
+
+_TEXT_BYTES_PER_MESSAGE = 48
+
+
+class Messages(NamedTuple):
+    rows: Table
+    text: Bytes
+
+    def frame(self) -> pl.DataFrame:
+        return frame_of(self.rows).with_columns(text=lines_of(self.text))
+
+
+class Inspector:
+    def __init__(self, flows: int, batch_rows: int) -> None:
+        last_told, last_asked = np.zeros((2, LAST_TIME_SLOTS), LAST_TIME)
+        self._state = Inspection(np.zeros(flows + 1, TALK), new_streams(flows), last_told, last_asked)
+        self._batch_rows = batch_rows
+        self._cursor = np.zeros(1, CURSOR)
+        self._cursor["secret"] = secrets.randbits(
+            63
+        )  # so that the digest of a password tells nothing about it
+        self._outbox = self._new_outbox()
+
+    @property
+    def losses(self) -> dict[str, int]:
+        return {"messages": int(self._cursor[0].lost), "stream_gaps": int(self._state.streams.pool[0].gaps)}
+
+    def add(self, batch: PacketBatch, placements: Table) -> Iterator[int]:
+        """Yields whenever the outbox is full and has to be taken, with the tick that it has reached."""
+        row = 0
+        while (row := inspect_packets(self._state, *batch, placements, row, self._outbox)) >= 0:
+            yield int(placements[row].tick)
+
+    def take(self) -> Messages:
+        cursor = self._cursor[0]
+        taken = Messages(self._outbox.messages[: cursor.rows], self._outbox.text[: cursor.text])
+        cursor.rows = cursor.text = 0
+        self._outbox = self._new_outbox()
+        return taken
+
+    def _new_outbox(self) -> Outbox:
+        text_bytes = self._batch_rows * _TEXT_BYTES_PER_MESSAGE + MESSAGES_PER_PACKET * MAX_LINE_BYTES
+        rows = np.empty(self._batch_rows + MESSAGES_PER_PACKET, MESSAGE)
+        return Outbox(self._cursor, rows, np.empty(text_bytes, np.uint8))

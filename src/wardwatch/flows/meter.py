@@ -1,0 +1,73 @@
+"""Meters batches of packets into activity, closed flows and messages."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wardwatch.capture.packets import PACKET, PacketBatch
+from wardwatch.flows.activity import ACTIVITY
+from wardwatch.flows.metering import END_OF_TIME, PLACEMENT, Output, meter_packets
+from wardwatch.flows.schema import ClosedFlows
+from wardwatch.flows.state import MAX_OPEN_FLOWS, new_memory
+from wardwatch.kernels import Record, Table
+
+BATCH_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Metered:
+    """What the meter has to tell. Nothing with an earlier tick than `tick` will follow."""
+
+    tick: int
+    activity: Table
+    closed: ClosedFlows
+
+
+class Meter:
+    def __init__(
+        self,
+        *,
+        activity: bool,
+        closed: bool,
+        sample: int = 1,
+        capacity: int = MAX_OPEN_FLOWS,
+        batch_rows: int = BATCH_ROWS,
+    ) -> None:
+        self.memory = new_memory(capacity, sample, activity)
+        self._activity_rows, self._closed_rows = activity * batch_rows, closed * batch_rows
+        self._output = self._new_output()
+
+    @property
+    def totals(self) -> Record:
+        return self.memory.meter[0]
+
+    def add(self, packets: Table, placements: Table, until: int = 0) -> Iterator[Metered]:
+        """Yields whenever the output is full. Fills in each packet's placement."""
+        row = 0
+        while (row := meter_packets(self.memory, packets, row, until, placements, self._output)) >= 0:
+            yield self.take()
+
+    def finish(self) -> Iterator[Metered]:
+        """Report and close every open flow."""
+        yield from self.add(np.empty(0, PACKET), np.empty(0, PLACEMENT), END_OF_TIME)
+        yield self.take()
+
+    def take(self) -> Metered:
+        totals, (activity, *closed) = self.totals, self._output
+        taken = Metered(
+            int(totals.tick),
+            activity[: totals.reports],
+            ClosedFlows(*(rows[: totals.closed] for rows in closed)),
+        )
+        totals.reports = totals.closed = 0
+        self._output = self._new_output()
+        return taken
+
+    def run(self, batches: Iterable[PacketBatch]) -> Iterator[Metered]:
+        for batch in batches:
+            yield from self.add(batch.packets, np.empty(len(batch.packets), PLACEMENT))
+        yield from self.finish()
+
+    def _new_output(self) -> Output:
+        return Output(np.empty(self._activity_rows, ACTIVITY), *ClosedFlows.empty(self._closed_rows))

@@ -1,0 +1,106 @@
+"""The flow schema, which docs/flows.md describes. Change VERSION whenever a column's meaning changes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from wardwatch.capture.network import icmp_counterpart
+from wardwatch.capture.packets import ARP, ICMP, ICMPV6, NO_MAC, SCTP, TCP, UDP
+from wardwatch.columns import frame_of
+from wardwatch.flows.community_id import community_ids
+from wardwatch.flows.state import State
+from wardwatch.flows.statistics import CLOSED_FLOW, CLOSED_SIDE
+from wardwatch.flows.text import address_texts, mac_texts
+from wardwatch.kernels import Table
+
+VERSION = 1
+
+_NAMED_PROTOCOLS = {ICMP: "icmp", 2: "igmp", TCP: "tcp", UDP: "udp", 47: "gre", 50: "esp", ICMPV6: "icmpv6"}
+_NAMED_PROTOCOLS |= {89: "ospf", 103: "pim", 112: "vrrp", SCTP: "sctp", ARP: "arp"}
+PROTOCOL_NAMES = [_NAMED_PROTOCOLS.get(number, f"ip-{number}") for number in range(ARP + 1)]
+_STATE_NAMES = [state.name.lower().replace("_", "-") for state in State]
+_FLAG_COUNTS = [f"{flag}_count" for flag in ("syn", "ack", "fin", "rst", "psh", "urg")]
+_SIDE_COUNTS = ["packets", "bytes", "ip_bytes", "payload_bytes"]
+_SIDE_FIGURES = [name for name in CLOSED_SIDE.names or () if CLOSED_SIDE[name].kind == "f"]
+
+
+class ClosedFlows(NamedTuple):
+    """Flows as the meter hands them over."""
+
+    flows: Table
+    sources: Table
+    destinations: Table
+
+    @classmethod
+    def empty(cls, rows: int = 0) -> "ClosedFlows":
+        return cls(np.empty(rows, CLOSED_FLOW), np.empty(rows, CLOSED_SIDE), np.empty(rows, CLOSED_SIDE))
+
+
+def flow_frame(closed: ClosedFlows) -> pl.DataFrame:
+    flows = closed.flows
+    parts = [
+        frame_of(flows, with_addresses=False),
+        frame_of(closed.sources).rename(lambda name: f"src_{name}"),
+        frame_of(closed.destinations).rename(lambda name: f"dst_{name}"),
+    ]
+    raw = pl.DataFrame([column for part in parts for column in part])
+    return raw.with_columns(
+        community_id=community_ids(flows),
+        src_addr=address_texts(flows["src_high"], flows["src_low"]),
+        dst_addr=address_texts(flows["dst_high"], flows["dst_low"]),
+        src_mac_text=mac_texts(raw["src_mac"]),
+        dst_mac_text=mac_texts(raw["dst_mac"]),
+    ).select(_COLUMNS)
+
+
+def _only(condition: pl.Expr, *names: str) -> list[pl.Expr]:
+    return [pl.when(condition).then(name) for name in names]
+
+
+def _named(column: str, names: list[str]) -> pl.Expr:
+    return pl.lit(pl.Series(column, names, pl.Enum(names))).gather(pl.col(column))
+
+
+def _columns() -> list[pl.Expr]:
+    protocol, has_ports = pl.col("protocol"), pl.col("has_ports")
+    is_ip, is_tcp = protocol != ARP, (protocol == TCP) & has_ports
+    is_icmp = ((protocol == ICMP) | (protocol == ICMPV6)) & has_ports
+    paired = [
+        (number << 8) + kind
+        for number in (ICMP, ICMPV6)
+        for kind in range(256)
+        if icmp_counterpart(number, kind) >= 0
+    ]
+    columns = [
+        pl.lit(VERSION, pl.UInt8).alias("flow_schema"),
+        *_only(is_ip, "community_id"),
+        pl.col("start", "end").cast(pl.Datetime("ns", "UTC")),
+        pl.col("duration"),
+        _named("protocol", PROTOCOL_NAMES),
+        pl.col("src_addr", "dst_addr"),
+        *_only(has_ports & is_ip & ~is_icmp, "src_port", "dst_port"),
+        pl.when(is_icmp).then("src_port").alias("icmp_type"),
+        pl.when(is_icmp & ~(protocol * 256 + pl.col("src_port")).is_in(paired))
+        .then("dst_port")
+        .alias("icmp_code"),
+        *(pl.when(pl.col(mac) != NO_MAC).then(f"{mac}_text").alias(mac) for mac in ("src_mac", "dst_mac")),
+        pl.col("mac_changed"),
+        *_only(pl.col("vlan") != 0, "vlan"),
+        _named("state", _STATE_NAMES),
+        *_only(is_tcp, *_FLAG_COUNTS),
+        pl.col("syn_ack_time", "rtt").fill_nan(None),
+    ]
+    for side in ("src", "dst"):
+        spoke = pl.col(f"{side}_packets") > 0
+        columns += [
+            pl.col(f"{side}_{name}" for name in _SIDE_COUNTS),
+            pl.col(f"{side}_{name}" for name in _SIDE_FIGURES).fill_nan(None),
+            *_only(spoke & is_ip, f"{side}_ttl_min", f"{side}_ttl_max"),
+            *_only(is_tcp, f"{side}_tcp_flags", f"{side}_retransmissions", f"{side}_missing_bytes"),
+            *_only(is_tcp & spoke, f"{side}_window"),
+        ]
+    return columns
+
+
+_COLUMNS = _columns()

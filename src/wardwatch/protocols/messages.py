@@ -1,0 +1,136 @@
+"""Messages: the few facts that parsers may pass on, and the outbox that they write them to."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from wardwatch.kernels import Bytes, Int, Record, Table, inline, record
+from wardwatch.wire import literal, u8
+
+# A stream parser returns how many bytes it has dealt with, which may be more than it was given, or this.
+NEED_MORE = 0
+
+
+class App(IntEnum):
+    """An application protocol. Its name in lower case is what users see."""
+
+    UNKNOWN = 0
+    DNS = 1
+    DHCP = 2
+    MQTT = 3
+    SSH = 4
+    TELNET = 5
+
+
+class Kind(IntEnum):
+    SIGHTING = 0  # `src` is a real host that speaks `app`; `value` is its TTL
+    CLAIM = 1  # `mac` says that it has `address`; `code` is a Claim
+    LEASE = 2  # a DHCP server gave `address` to `mac`
+    MAC_CHANGE = 3  # packets of an open flow now come from another MAC, `src_mac`
+    RELAY = 4  # `src_mac` passed on to `dst_mac` a packet that it had received
+    DNS_QUERY = 5  # `text` is the name, `code` the type and `value` the longest label's length
+    LOGIN_FAILED = 6  # `value` times; `digest` tells one guess from another where they can be seen
+    MQTT_CONNECT = 7
+    MQTT_PUBLISH = 8  # `value` times
+    ECHO_DATA = 9  # an echo of `value` bytes that are no filler; `code` is 1 if a reply changed them
+
+
+MESSAGE = record(
+    # Filled in from the packet:
+    tick="i8",
+    time="i8",
+    src_high="i8",
+    src_low="i8",
+    dst_high="i8",
+    dst_low="i8",
+    src_mac="i8",
+    dst_mac="i8",
+    # Filled in by the parser:
+    address_high="i8",
+    address_low="i8",
+    mac="i8",
+    digest="i8",
+    value="i8",
+    code="u2",
+    kind="u1",
+    to_client="?",  # makes the packet's receiver the message's `src`, so that `src` is the client
+    # From the packet again:
+    src_port="u2",
+    dst_port="u2",
+    vlan="u2",
+    app="u1",
+)
+
+MAX_TEXT_BYTES = 255
+MAX_LINE_BYTES = 3 * MAX_TEXT_BYTES + 1
+CURSOR = record(rows="i8", text="i8", line_start="i8", packet_start="i8", lost="i8", secret="i8")
+_HEX = literal(b"0123456789ABCDEF")
+_NEWLINE, _PERCENT = b"\n%"
+
+
+class Outbox(NamedTuple):
+    """Each message has one line of `text`, percent-encoded and most often empty."""
+
+    cursor: Table
+    messages: Table
+    text: Bytes
+
+
+@inline
+def emit(outbox: Outbox, kind: Kind) -> Record:
+    """Start a message. When there is no room it takes the place of the last, which is counted as lost."""
+    cursor = outbox.cursor[0]
+    if cursor.rows == len(outbox.messages) or cursor.text + MAX_LINE_BYTES > len(outbox.text):
+        retract(outbox)
+        cursor.lost += 1
+    message = outbox.messages[cursor.rows]
+    cursor.rows += 1
+    message.kind = kind.value
+    message.address_high = message.address_low = message.mac = message.digest = message.value = 0
+    message.code = 0
+    message.to_client = False
+    cursor.line_start = cursor.text
+    outbox.text[cursor.text] = _NEWLINE
+    cursor.text += 1
+    return message
+
+
+@inline
+def retract(outbox: Outbox) -> None:
+    """Take back the message that was last started."""
+    outbox.cursor[0].rows -= 1
+    outbox.cursor[0].text = outbox.cursor[0].line_start
+
+
+@inline
+def count(outbox: Outbox, kind: Kind) -> None:
+    """Add one to the `value` of this packet's message of that kind."""
+    cursor = outbox.cursor[0]
+    if cursor.rows == cursor.packet_start or outbox.messages[cursor.rows - 1].kind != kind.value:
+        emit(outbox, kind)
+    outbox.messages[cursor.rows - 1].value += 1
+
+
+@inline
+def write_byte(outbox: Outbox, byte: Int) -> None:
+    """Add to the text of the message that was last started."""
+    cursor, text = outbox.cursor[0], outbox.text
+    if cursor.text - cursor.line_start + 3 > MAX_LINE_BYTES:
+        return
+    at = np.uint64(cursor.text - 1)
+    if 0x20 <= byte < 0x7F and byte != _PERCENT:
+        text[at] = byte
+        cursor.text += 1
+    else:
+        text[at] = _PERCENT
+        text[cursor.text] = _HEX[byte >> 4]
+        text[cursor.text + 1] = _HEX[byte & 0x0F]
+        cursor.text += 3
+    text[np.uint64(cursor.text - 1)] = _NEWLINE
+
+
+@inline
+def write_text(outbox: Outbox, text: Bytes) -> None:
+    for at in range(min(len(text), MAX_TEXT_BYTES)):
+        write_byte(outbox, u8(text, at))

@@ -1,0 +1,57 @@
+"""Telnet (RFC 854): failed logins, told from what the server says after it asks for a password."""
+
+from wardwatch.kernels import Bytes, Int, Record, inline
+from wardwatch.protocols.messages import Kind, Outbox, emit
+from wardwatch.wire import lower, mix, u8
+
+PORTS = (23, 2323)
+STATE = {"telnet_said": "i8", "telnet_typed": "i8", "telnet_patience": "u2", "telnet_answered": "?"}
+
+_IAC, _WILL, _DONT = 255, 251, 254
+_VERDICT_WITHIN_BYTES = 96
+
+
+def _ending(phrase: bytes) -> int:
+    """A phrase is known by its last seven bytes, so that it can be found across segments with no buffer."""
+    return int.from_bytes(phrase[-7:])
+
+
+_PASSWORD_PROMPT = _ending(b"password")
+_REFUSALS = tuple(map(_ending, (b"incorrec", b" failed", b"failure", b"invalid", b" denied")))
+
+
+@inline
+def recognises(data: Bytes) -> bool:
+    return len(data) >= 3 and u8(data, 0) == _IAC and _WILL <= u8(data, 1) <= _DONT and u8(data, 2) < 50
+
+
+@inline
+def parse(data: Bytes, from_client: bool, talk: Record, outbox: Outbox) -> Int:
+    for at in range(len(data)):
+        byte = u8(data, at)
+        if not from_client:
+            _hear_server(lower(byte), talk, outbox)
+        elif byte in (0x0A, 0x0D):
+            talk.telnet_answered = True
+        elif 0x20 <= byte < 0x7F:
+            talk.telnet_typed = mix(talk.telnet_typed or outbox.cursor[0].secret, byte)
+    return len(data)
+
+
+@inline
+def _hear_server(byte: Int, talk: Record, outbox: Outbox) -> None:
+    talk.telnet_said = (talk.telnet_said << 8 | byte) & 0xFFFFFFFFFFFFFF
+    prompted = talk.telnet_said == _PASSWORD_PROMPT
+    if talk.telnet_patience:
+        talk.telnet_patience -= 1
+        if talk.telnet_said in _REFUSALS or (prompted and talk.telnet_answered):
+            failure = emit(outbox, Kind.LOGIN_FAILED)
+            failure.to_client = True
+            failure.value = 1
+            failure.digest = talk.telnet_typed
+            talk.telnet_typed = talk.telnet_patience = 0
+    if byte in (0x23, 0x24, 0x3E):  # the prompt of a shell: # $ >
+        talk.telnet_patience = 0
+    if prompted:
+        talk.telnet_patience = _VERDICT_WITHIN_BYTES
+        talk.telnet_answered = False
