@@ -15,6 +15,23 @@ def lazy(target: str, **settings: object) -> Callable[[], Any]:
 
 METHODS: dict[str, Callable[[], Any]] = {
     "lightgbm": lazy("boosted_trees:BoostedTrees"),
+    "me-ids": lazy("ensembles.me_ids:MEIDS"),
+    "stack-ids": lazy("ensembles.stack_ids:StackIDS"),
+    "dis-iot": lazy("ensembles.dis_iot:DISIoT"),
+    "edl-ids": lazy("ensembles.edl_ids:EDLIDS"),
+    "xnn": lazy("xnn.additive_index:XNN"),
+    "hho-rnn": lazy("hawks.classifier:hho_rnn"),
+    "hho-forest": lazy("hawks.classifier:hho_forest"),
+    "hho-svm": lazy("hawks.classifier:hho_svm"),
+    "hho-bagging": lazy("hawks.classifier:hho_bagging"),
+    "hho-boosting": lazy("hawks.classifier:hho_boosting"),
+    "cnn-gru": lazy("networks.cnn_gru:CNNGRU"),
+    "cnn-lstm": lazy("networks.cnn_gru:CNNGRU", cell="lstm"),
+    "dnn": lazy("networks.dnn:DNN"),
+    "cnn": lazy("networks.cnn:CNN"),
+    "rnn": lazy("networks.rnn:RNN"),
+    "gru": lazy("networks.rnn:RNN", cell="gru"),
+    "lstm": lazy("networks.rnn:RNN", cell="lstm"),
 }
 
 

@@ -1,0 +1,1 @@
+"""The explainable neural network, and the preparation of rows that its paper asks for."""
