@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -12,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -75,3 +77,19 @@ def _cache_root() -> Path:
     nearest = next(folder for folder in (root, *root.parents) if os.access(folder, os.F_OK))
     # A cache holds code, so an account with no home gets a private folder and never a shared one.
     return root if os.access(nearest, os.W_OK) else Path(tempfile.mkdtemp(prefix="wardwatch-"))
+
+
+@contextmanager
+def on_first_compilation(tell: Callable[[], object]) -> Iterator[None]:
+    """Call `tell` when, inside this block, a kernel is first found missing from the cache."""
+    tell_once = cache(tell)
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            tell_once()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

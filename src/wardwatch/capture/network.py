@@ -141,7 +141,7 @@ def _ipv6(frame: Bytes, at: Int, packet: Record) -> tuple[Int, Int, Int]:
 def _transport(segment: Bytes, at: Int, packet: Record) -> tuple[Int, Int]:
     """A header that is cut off leaves the packet without ports, in a flow between its two addresses."""
     protocol, room = packet.protocol, len(segment) - at
-    if (protocol == TCP and room >= 14) or ((protocol == UDP or protocol == SCTP) and room >= 4):
+    if (protocol == TCP and room >= 14) or (protocol in (UDP, SCTP) and room >= 4):
         packet.src_port = be16(segment, at)
         packet.dst_port = be16(segment, at + 2)
         packet.has_ports = True

@@ -1,8 +1,9 @@
 """Several captures as one timeline: one after another where they follow on, interleaved where they overlap."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,20 @@ from wardwatch.errors import InputError
 MAX_OVERLAPPING_BYTES = 400 << 20
 _GLANCE_BYTES = 1 << 12
 
+Inputs = str | PathLike[str] | Sequence[str | PathLike[str]]
+Progress = Callable[[int, int | None], None]  # given the bytes read, and their total if it is known
+
 
 class Timeline:
     """Files, folders and `-` for standard input. Iterating gives their packets in batches."""
 
-    def __init__(self, inputs: Sequence[Path], chunk_bytes: int = CHUNK_BYTES) -> None:
+    def __init__(
+        self, inputs: Inputs, progress: Progress | None = None, chunk_bytes: int = CHUNK_BYTES
+    ) -> None:
         self.reading = Reading()
-        self._starts = self._find_captures(inputs)
+        self._progress = progress
+        given = [inputs] if isinstance(inputs, str | PathLike) else inputs
+        self._starts = self._find_captures([Path(path) for path in given])
         self._chunk_bytes = chunk_bytes if len(self._starts) == 1 else min(chunk_bytes, CHUNK_BYTES // 4)
         self.paths = sorted(self._starts, key=lambda path: (self._starts[path], path))
         self.total_bytes = sum(path.stat().st_size for path in self.paths) if self._all_files() else None
@@ -40,6 +48,8 @@ class Timeline:
                 horizon = _horizon(sources)
                 yield _interleave([source.take_until(horizon) for source in sources])
             sources = [source for source in sources if source.refill()]
+            if self._progress:
+                self._progress(self.reading.bytes_read, self.total_bytes)
 
     def _all_files(self) -> bool:
         return all(path != STANDARD_INPUT and path.is_file() for path in self.paths)

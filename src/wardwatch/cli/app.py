@@ -4,13 +4,16 @@ import sys
 
 import typer
 
-from wardwatch.cli import compare, evaluate, predict, train
+from wardwatch.cli import compare, demo, evaluate, flows, predict, scan, train
 from wardwatch.errors import InputError
 from wardwatch.text import printable
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(demo.demo)
+app.command()(scan.scan)
+app.command()(flows.flows)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)

@@ -30,6 +30,7 @@ ACTIVITY = record(
     src_flags="u1",
     dst_flags="u1",
     state="u1",
+    src_ttl="u1",
     is_new="?",
     has_ports="?",
     to_group="?",
@@ -70,6 +71,7 @@ def report(memory: Memory, slot: Int, row: Record) -> None:
     row.last = time_span(source, destination)[1]
     row.src_packets, row.src_bytes, row.src_payload = _take_news(source)
     row.dst_packets, row.dst_bytes, row.dst_payload = _take_news(destination)
+    row.src_ttl = source.ttl_max
     row.src_flags = source.flags
     row.dst_flags = destination.flags
     row.state = state_of(flow, source, destination)

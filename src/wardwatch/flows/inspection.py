@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wardwatch.capture.packets import (
+    ACK,
     ARP,
     ARP_REPLY,
     FIN,
     ICMP,
     ICMPV6,
     NO_MAC,
+    PSH,
     RST,
     SYN,
     TCP,
@@ -30,11 +32,14 @@ MESSAGES_PER_PACKET = 256  # room that is kept for one packet; more are counted 
 SIGHTING_EVERY_TICKS = 30
 _LINK_EVENT_EVERY_TICKS = 2
 _ANSWER_WITHIN_TICKS = 5
+_REAL_STREAK = 4  # packets in a row from one address
 _ECHO_TYPES = ((ICMP, 0), (ICMP, 8), (ICMPV6, 128), (ICMPV6, 129))
 
 # When something last happened. One thing may push out another, which costs a repeated message at worst.
 LAST_TIME = record(key="i8", tick="i8")
 LAST_TIME_SLOTS = 1 << 16
+SENDER = record(address="i8", streak="i8")
+SENDER_SLOTS = 1 << 12
 
 
 class Inspection(NamedTuple):
@@ -42,6 +47,7 @@ class Inspection(NamedTuple):
     streams: streams.Streams
     last_told: Table
     last_asked: Table
+    senders: Table
 
 
 @kernel
@@ -94,11 +100,7 @@ def _inspect(state: Inspection, payload: Bytes, packet: Record, placement: Recor
     if protocol != ARP:
         if placement.mac_changed:
             _tell_link_event(state, Kind.MAC_CHANGE, packet, placement.tick, outbox)
-        # The made-up senders of a flood each send one packet that nobody can read.
-        if not placement.opens_flow or talk.app != App.UNKNOWN.value or is_to_group(packet):
-            key = mix(mix(mix(mix(talk.app, packet.ttl), packet.src_high), packet.src_low), packet.src_mac)
-            if _is_due(state.last_told, key, placement.tick, SIGHTING_EVERY_TICKS):
-                emit(outbox, Kind.SIGHTING).value = packet.ttl
+        _tell_sighting(state, packet, placement, np.int64(talk.app), outbox)
     return np.int64(talk.app)
 
 
@@ -146,6 +148,23 @@ def _read_neighbours(last_asked: Table, payload: Bytes, packet: Record, tick: In
     ):  # a probe comes from 0.0.0.0, and claims nothing
         message = emit(outbox, Kind.CLAIM)
         message.address_high, message.address_low, message.mac, message.code = high, low, mac, claim
+
+
+@inline
+def _tell_sighting(state: Inspection, packet: Record, placement: Record, app: Int, outbox: Outbox) -> None:
+    """The made-up senders of a flood answer nobody, and one MAC sends from a new one each time."""
+    address = mix(mix(0, packet.src_high), packet.src_low)
+    converses = placement.two_way and packet.flags & (SYN | ACK) != SYN
+    if not converses and app == App.UNKNOWN.value and not is_to_group(packet) and not packet.flags & PSH:
+        sender = state.senders[mix(0, packet.src_mac) & (len(state.senders) - 1)]
+        sender.streak = sender.streak + 1 if sender.address == address else 1
+        sender.address = address
+        if sender.streak < _REAL_STREAK:
+            return
+    key = mix(mix(address, packet.src_mac), app << 9 | np.int64(packet.ttl) << 1 | converses)
+    if _is_due(state.last_told, key, placement.tick, SIGHTING_EVERY_TICKS):
+        sighting = emit(outbox, Kind.SIGHTING)
+        sighting.value, sighting.code = packet.ttl, converses
 
 
 @inline

@@ -13,6 +13,8 @@ from wardwatch.flows.inspection import (
     LAST_TIME,
     LAST_TIME_SLOTS,
     MESSAGES_PER_PACKET,
+    SENDER,
+    SENDER_SLOTS,
     Inspection,
     inspect_packets,
 )
@@ -35,7 +37,8 @@ class Messages(NamedTuple):
 class Inspector:
     def __init__(self, flows: int, batch_rows: int) -> None:
         last_told, last_asked = np.zeros((2, LAST_TIME_SLOTS), LAST_TIME)
-        self._state = Inspection(np.zeros(flows + 1, TALK), new_streams(flows), last_told, last_asked)
+        talks, senders = np.zeros(flows + 1, TALK), np.zeros(SENDER_SLOTS, SENDER)
+        self._state = Inspection(talks, new_streams(flows), last_told, last_asked, senders)
         self._batch_rows = batch_rows
         self._cursor = np.zeros(1, CURSOR)
         self._cursor["secret"] = secrets.randbits(

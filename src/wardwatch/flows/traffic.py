@@ -27,12 +27,12 @@ class Traffic:
     def activity(self) -> pl.DataFrame:
         return frame_of(self.metered.activity)
 
-    def messages(self, *kinds: Kind) -> pl.DataFrame:
-        return self._messages.filter(pl.any_horizontal(pl.col("kind") == kind.value for kind in kinds))
+    def messages(self, *kinds: Kind) -> pl.LazyFrame:
+        return self._messages.lazy().filter(pl.any_horizontal(pl.col("kind") == kind.value for kind in kinds))
 
     @cached_property
     def _messages(self) -> pl.DataFrame:
-        return self.inspected.frame()
+        return self.inspected.frame().with_columns(first="time", last="time")
 
 
 def observe(batches: Iterable[PacketBatch], meter: Meter, inspector: Inspector) -> Iterator[Traffic]:

@@ -38,9 +38,10 @@ def parse(data: Bytes, size: Int, number: Int, is_reply: bool, talk: Record, out
 
 @inline
 def _is_filler(content: Bytes) -> bool:
-    """Whether the bytes mostly count upward, or repeat a short pattern."""
-    surprises = 0
+    """Whether the bytes mostly count upward or repeat a short pattern, or are a program's leftover memory."""
+    surprises = zeros = 0
     for at in range(4, len(content)):
         byte = u8(content, at)
         surprises += byte != (u8(content, at - 1) + 1) & 0xFF and byte != u8(content, at - 4)
-    return surprises <= 2 + len(content) // 8
+        zeros += byte == 0
+    return surprises <= 2 + len(content) // 8 or zeros > len(content) // 3

@@ -22,9 +22,13 @@ class App(IntEnum):
     SSH = 4
     TELNET = 5
 
+    @property
+    def label(self) -> str:
+        return "Telnet" if self is App.TELNET else self.name
+
 
 class Kind(IntEnum):
-    SIGHTING = 0  # `src` is a real host that speaks `app`; `value` is its TTL
+    SIGHTING = 0  # `src` speaks `app`; `value` is its TTL, and `code` is 1 if it is in a two-way conversation
     CLAIM = 1  # `mac` says that it has `address`; `code` is a Claim
     LEASE = 2  # a DHCP server gave `address` to `mac`
     MAC_CHANGE = 3  # packets of an open flow now come from another MAC, `src_mac`

@@ -1,0 +1,1 @@
+"""One detector a file: activity and messages to findings."""

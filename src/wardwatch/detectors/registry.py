@@ -1,0 +1,34 @@
+"""Every detector that needs no training."""
+
+from wardwatch.detectors.arp_spoofing import ArpSpoofing
+from wardwatch.detectors.connection_exhaustion import ConnectionExhaustion
+from wardwatch.detectors.dns_tunnel import DnsTunnel
+from wardwatch.detectors.fingerprinting import Fingerprinting
+from wardwatch.detectors.icmp_flood import IcmpFlood
+from wardwatch.detectors.icmp_tunnel import IcmpTunnel
+from wardwatch.detectors.mqtt_flood import MqttConnectFlood, MqttPublishFlood
+from wardwatch.detectors.password_guessing import PasswordGuessing
+from wardwatch.detectors.port_scan import PortScan
+from wardwatch.detectors.reflection import Reflection
+from wardwatch.detectors.sweep import Sweep
+from wardwatch.detectors.syn_flood import ScatteredSynFlood, SynFlood
+from wardwatch.detectors.udp_flood import UdpFlood
+
+# Where several find the same incident, the first here puts it into words.
+DETECTORS = (
+    ArpSpoofing,
+    PortScan,
+    Fingerprinting,
+    Sweep,
+    SynFlood,
+    ScatteredSynFlood,
+    Reflection,
+    UdpFlood,
+    IcmpFlood,
+    ConnectionExhaustion,
+    MqttConnectFlood,
+    MqttPublishFlood,
+    PasswordGuessing,
+    DnsTunnel,
+    IcmpTunnel,
+)

@@ -1,0 +1,1 @@
+"""Findings grouped into incidents, and the formats in which they are shown."""

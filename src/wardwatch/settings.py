@@ -1,0 +1,104 @@
+"""A network's settings, from a TOML file. docs/settings.md describes each."""
+
+import tomllib
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+
+from wardwatch.errors import InputError
+
+MAX_SETTINGS_BYTES = 1 << 20
+_PRIVATE_IPV4 = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "127.0.0.0/8")
+PRIVATE_NETWORKS = tuple(map(ip_network, (*_PRIVATE_IPV4, "fc00::/7", "fe80::/10", "::1/128")))
+
+
+def _network(value: Any) -> IPv4Network | IPv6Network:
+    return ip_network(str(value).strip(), strict=False)
+
+
+def _one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Networks = Annotated[
+    tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...], BeforeValidator(_one_or_many)
+]
+Domains = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class KnownHost(Section):
+    name: str
+    addresses: Networks = Field(min_length=1)
+    scope: Networks = Field(min_length=1)
+
+
+class Threshold(Section):
+    """So many of something within so many seconds."""
+
+    count: int = Field(gt=0)
+    seconds: int = Field(gt=0, le=86_400)
+
+
+class Thresholds(Section):
+    # Ports of one host. Clients use a handful; scanners try a hundred at the least.
+    port_scan: Threshold = Threshold(count=20, seconds=900)
+    # Hosts that do not answer, beyond those that do. A monitoring server mostly gets answers.
+    sweep: Threshold = Threshold(count=10, seconds=300)
+    # Kinds of forbidden TCP flags. One may be a fault; nmap sends three.
+    fingerprinting: Threshold = Threshold(count=2, seconds=60)
+    # Handshakes left open at one service. Small devices keep room for a few dozen.
+    syn_flood: Threshold = Threshold(count=500, seconds=5)
+    # Unanswered datagrams. A video stream stays well below this once its large packets are discounted.
+    udp_flood: Threshold = Threshold(count=5000, seconds=5)
+    # Echoes to one host. Monitoring sends a few a second.
+    icmp_flood: Threshold = Threshold(count=500, seconds=5)
+    # Outside servers that answer a host which asked none of them.
+    reflection: Threshold = Threshold(count=200, seconds=5)
+    # Idle connections from one client to one service. Browsers open six, and pools a few dozen.
+    connection_exhaustion: Threshold = Threshold(count=100, seconds=60)
+    # From one client. A client that reconnects in a loop waits about a second each time.
+    mqtt_connect_flood: Threshold = Threshold(count=100, seconds=10)
+    # From one client. A waveform sent sample by sample is at most 500 a second.
+    mqtt_publish_flood: Threshold = Threshold(count=6000, seconds=10)
+    # Failed logins. More than a person who mistypes, or a script that retries each minute.
+    password_guessing: Threshold = Threshold(count=12, seconds=300)
+    # Different encoded names under one domain. Content networks use a few such names again and again.
+    dns_tunnel: Threshold = Threshold(count=20, seconds=600)
+    # Echoes with different content. A ping program sends the same filler each time.
+    icmp_tunnel: Threshold = Threshold(count=30, seconds=600)
+
+
+class Settings(Section):
+    home_networks: Networks | None = None  # by default the private ranges, and hosts seen on the link
+    scanners: tuple[KnownHost, ...] = ()
+    monitors: tuple[KnownHost, ...] = ()
+    trusted_domains: Domains = ()
+    thresholds: Thresholds = Thresholds()
+
+    @property
+    def inside(self) -> tuple[IPv4Network | IPv6Network, ...]:
+        return PRIVATE_NETWORKS if self.home_networks is None else self.home_networks
+
+
+def load_settings(path: Path) -> Settings:
+    with path.open("rb") as file:
+        content = file.read(MAX_SETTINGS_BYTES + 1)
+    if len(content) > MAX_SETTINGS_BYTES:
+        raise InputError(f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB, so it is no settings file")
+    try:
+        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+        reason = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        raise InputError(f"{path}: {place}: {reason.removeprefix('Value error, ')}") from None
