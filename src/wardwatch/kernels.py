@@ -18,7 +18,7 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Bytes: TypeAlias = np.ndarray[Any, np.dtype[np.uint8]]
-Table: TypeAlias = np.ndarray[Any, Any]  # an array of records
+Table: TypeAlias = Any  # a NumPy array, most often of records, whose fields mypy cannot know
 Record: TypeAlias = Any  # one row of a Table; writing to it writes to the table
 Int: TypeAlias = Any  # a Python or NumPy integer, which are one type once compiled
 

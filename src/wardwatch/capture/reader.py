@@ -87,7 +87,7 @@ class _CaptureReader:
                 self._ended = got == 0
         except EOFError:
             self._ended = self._cut_off = True
-        except (isal_zlib.error, igzip.BadGzipFile):
+        except (isal_zlib.IsalError, igzip.BadGzipFile):
             self._ended = self._damaged = True
         position = self._file.tell() if self._file.seekable() else self._position + filled - len(unused)
         self._reading.bytes_read += position - self._position

@@ -10,6 +10,8 @@ from wardwatch.errors import InputError
 from wardwatch.text import printable
 
 if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
     from wardwatch.flows.summary import Summary
 
 _QUIET_SECONDS = 1
@@ -22,7 +24,8 @@ def reading_progress() -> Iterator[Callable[[int, int | None], None]]:
 
     from wardwatch.kernels import on_first_compilation
 
-    started, console, bars = time.monotonic(), Console(stderr=True), []
+    started, console = time.monotonic(), Console(stderr=True)
+    bars: list[tuple[Progress, TaskID]] = []
 
     def show(done: int, total: int | None) -> None:
         if not console.is_terminal or time.monotonic() - started < _QUIET_SECONDS:

@@ -27,7 +27,7 @@ class Sign(Enum):
     REPEATED = "it kept announcing the claim"
     WHISPERED = "it sent single hosts answers that nobody had asked for"
     DIVERTED = "it sent a host an answer that nobody had asked for, and that host's traffic moved to it"
-    BOTH_ENDS = "it posed to each of two hosts as the other"
+    BOTH_ENDS = "it told each of two hosts that it was the other"
     RELAYED = "it passed the traffic on to the real owner"
 
 

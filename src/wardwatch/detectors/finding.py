@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from wardwatch.flows.traffic import Traffic
 
@@ -46,7 +46,8 @@ class Finding:
 
 
 class Detector(Protocol):
-    name: ClassVar[str]
+    @property
+    def name(self) -> str: ...
 
     def advance(self, traffic: Traffic) -> None:
         """Take in the next run of ticks."""

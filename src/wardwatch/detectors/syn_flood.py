@@ -1,5 +1,7 @@
 """Many TCP handshakes that are begun and never finished."""
 
+from typing import ClassVar
+
 import polars as pl
 
 from wardwatch.detectors import signs
@@ -13,7 +15,7 @@ class SynFlood(Flood):
     name = "syn-flood"
     unit = "connection attempts"
     packets = "tcp.flags.syn == 1 && tcp.flags.ack == 0"
-    counted_by = ("dst", "dst_port")
+    counted_by: ClassVar[tuple[str, ...]] = ("dst", "dst_port")
 
     def events(self, traffic: Traffic) -> pl.LazyFrame:
         sent = pl.col("src_packets").cast(pl.Int64)

@@ -38,6 +38,42 @@ class Kind(IntEnum):
     MQTT_CONNECT = 7
     MQTT_PUBLISH = 8  # `value` times
     ECHO_DATA = 9  # an echo of `value` bytes that are no filler; `code` is 1 if a reply changed them
+    FACT = 10  # `text` is the Fact `code` about `src`, or about `mac` where that is set
+    IN_THE_CLEAR = 11  # `src` sent what the Exposure `code` names to `dst` unencrypted
+    PEER_NAME = 12  # `src` looked up, or asked for, `address` by the name `text`
+
+
+class Fact(IntEnum):
+    """The allow-list of what a parser may say about a device."""
+
+    HOST_NAME = 0
+    MAKER = 1
+    MODEL = 2
+    UDI = 3  # or another identifier of the unit, such as an EUI-64
+    AE_TITLE = 4
+    APPLICATION = 5  # the software's own name for itself
+    VENDOR_CLASS = 6
+    SERVICE = 7  # a type of service or device that it advertises
+    MUD_URL = 8
+    ROLE = 9  # what it did: `value` is a Role, and there is no text
+
+
+class Role(IntEnum):
+    MONITOR = 0
+    PUMP = 1
+    VENTILATOR = 2
+    MEDICAL_DEVICE = 3  # of a kind that the traffic does not tell
+    MODALITY = 4
+    PACS = 5
+    INTERFACE_ENGINE = 6
+    BROKER = 7
+    WORKSTATION = 8
+    NETWORK_EQUIPMENT = 9
+
+
+class Exposure(IntEnum):
+    PATIENT_DATA = 0
+    PASSWORD = 1
 
 
 MESSAGE = record(
