@@ -1,10 +1,12 @@
 """The `wardwatch` program: its commands, and its exit status for bad input."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
-from wardwatch.cli import compare, demo, evaluate, flows, predict, scan, train
+from wardwatch.cli import compare, demo, evaluate, flows, predict, reproduce, scan, train
 from wardwatch.errors import InputError
 from wardwatch.text import printable
 
@@ -18,6 +20,7 @@ app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
 app.command()(compare.compare)
+app.command()(reproduce.reproduce)
 
 
 @app.callback()
@@ -26,6 +29,9 @@ def describe() -> None:
 
 
 def main() -> None:
+    # Importing the numeric libraries makes objects by the hundred thousand, and none of them is garbage.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="wardwatch")
     except (InputError, OSError) as error:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from functools import cache
-from typing import Annotated, Any, dataclass_transform
+from typing import Annotated, Any, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from wardwatch.errors import InputError
 
 Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Portion = Annotated[float, Field(ge=0, lt=1)]
@@ -25,7 +26,8 @@ def settings(cls: type) -> Any:
 
 @cache
 def _checkers(cls: Any) -> dict[str, TypeAdapter]:
-    return {field.name: TypeAdapter(field.type) for field in dataclasses.fields(cls)}
+    hints = get_type_hints(cls, include_extras=True)
+    return {field.name: TypeAdapter(hints[field.name]) for field in dataclasses.fields(cls)}
 
 
 def check_settings(estimator: Any) -> None:

@@ -25,4 +25,4 @@ class EDLIDS(NetworkEnsemble):
         self.members_ = [member.fit_examples(examples, split) for member in members]
 
     def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
-        return self._answers(matrix).mean(axis=0)
+        return np.mean(self._answers(matrix), axis=0)

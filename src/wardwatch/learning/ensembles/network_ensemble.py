@@ -25,6 +25,6 @@ class NetworkEnsemble(NeuralClassifier):
         seed = int(rng.integers(2**31))
         return kind(**{**inherited(self, NetworkSettings), "random_state": seed, **own})
 
-    def _answers(self, matrix: np.ndarray) -> np.ndarray:
-        """Probabilities as (members, rows, classes)."""
-        return np.stack([member.class_probabilities(matrix) for member in self.members_])
+    def _answers(self, matrix: np.ndarray) -> list[np.ndarray]:
+        """Each member's class probabilities."""
+        return [member.class_probabilities(matrix) for member in self.members_]

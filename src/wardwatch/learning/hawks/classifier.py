@@ -52,8 +52,11 @@ class HawkClassifier(HawkSettings, Classifier):
 
 
 def hho_rnn() -> HawkClassifier:
-    """A network is too slow to fit for every subset, so a few random trees stand in for it."""
-    return HawkClassifier(RNN(scaling=None, patience=10, epochs=60), proxy=_few_trees())
+    """A network is too slow to fit for every subset, so a few random trees stand in for it.
+
+    Binning lets the network use the sharp thresholds for which the trees chose the features.
+    """
+    return HawkClassifier(RNN(scaling=None, bins=32, patience=10), proxy=_few_trees())
 
 
 def hho_forest() -> HawkClassifier:

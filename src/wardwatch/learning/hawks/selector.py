@@ -1,14 +1,13 @@
 """A feature selector that wraps any classifier."""
 
 from dataclasses import field
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import Field
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from wardwatch.learning.checked_settings import Amount, Count, Seed, draw_seed, settings
+from wardwatch.learning.checked_settings import Amount, Count, Seed, Whole, draw_seed, settings
 from wardwatch.learning.hawks.flights import CopyingFlight, Mask, TransferFlight, s_shaped, v_shaped
 from wardwatch.learning.hawks.search import Fitness, hunt, search_at_random
 from wardwatch.learning.sampling import subsample
@@ -38,7 +37,7 @@ class HawkSettings:
 
     search: Literal["copying", "s-shaped", "v-shaped", "random"] = "copying"
     hawks: Count = 10
-    evaluations: Annotated[int, Field(ge=0)] = 150
+    evaluations: Whole = 150
     sample: Count = 30_000
     feature_charge: Amount = 0.001
     n_jobs: int | None = -1

@@ -28,6 +28,11 @@ class Examples(NamedTuple):
         return int(self.codes.max()) + 1
 
 
+def _brier_scores(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    # Not log loss, which rises on a few confident mistakes while accuracy is still improving.
+    return ((softmax(logits, axis=1) - targets) ** 2).sum(axis=1)
+
+
 @settings
 class NeuralClassifier(NetworkSettings, Classifier):
     """Adds `class_weight`: None, "balanced" or a weight for each label."""
@@ -54,23 +59,22 @@ class NetworkClassifier(NeuralClassifier, TrainedNetwork):
     def _reader(self, matrix: np.ndarray) -> Reader:
         return row_reader(matrix)
 
-    def fit_examples(self, examples: Examples, split: Split, read: Reader | None = None) -> Self:
+    def fit_examples(self, examples: Examples, split: Split) -> Self:
         """Train on the prepared rows `split.train`, and stop early on `split.test`."""
+        return self._fit_reader(self._reader(examples.matrix), examples, split)
+
+    def class_probabilities(self, matrix: np.ndarray) -> np.ndarray:
+        """`predict_proba` for rows that are already prepared."""
+        return self._softmax(self._reader(matrix), len(matrix))
+
+    def _fit_reader(self, read: Reader, examples: Examples, split: Split) -> Self:
         self.class_count_ = examples.class_count
         one_hot = np.eye(self._output_count, dtype=np.float32)
-
-        def brier_scores(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
-            # Log loss rises on a few confident mistakes while accuracy is still improving.
-            return ((softmax(logits, axis=1) - targets) ** 2).sum(axis=1)
-
-        read = read or self._reader(examples.matrix)
-        self._train(read, lambda rows: one_hot[examples.codes[rows]], examples.weights, split, brier_scores)
+        self._train(read, lambda rows: one_hot[examples.codes[rows]], examples.weights, split, _brier_scores)
         return self
 
-    def class_probabilities(self, matrix: np.ndarray, read: Reader | None = None) -> np.ndarray:
-        """`predict_proba` for rows that are already prepared."""
-        logits = self._outputs(read or self._reader(matrix), len(matrix))
-        return softmax(logits[:, : self.class_count_], axis=1)
+    def _softmax(self, read: Reader, row_count: int) -> np.ndarray:
+        return softmax(self._outputs(read, row_count)[:, : self.class_count_], axis=1)
 
     def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
         return self.class_probabilities(matrix)

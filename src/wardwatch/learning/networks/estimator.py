@@ -20,8 +20,10 @@ Reader = Callable[[np.ndarray], np.ndarray]
 
 
 def padded(matrix: np.ndarray, multiple: int = WIDTH_STEP) -> np.ndarray:
-    wide = np.zeros((len(matrix), matrix.shape[1] + -matrix.shape[1] % multiple), np.float32)
-    wide[:, : matrix.shape[1]] = matrix
+    """With zeros after the last axis's values, up to a multiple of `multiple`."""
+    *outer, width = matrix.shape
+    wide = np.zeros((*outer, width + -width % multiple), np.float32)
+    wide[..., :width] = matrix
     return wide
 
 

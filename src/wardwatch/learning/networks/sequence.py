@@ -1,20 +1,24 @@
 """The base of the networks that read a sequence: of one row's columns, or of consecutive rows."""
 
 from dataclasses import dataclass
-from math import lcm
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length
 
-from wardwatch.learning.checked_settings import Count, draw_seed, settings
-from wardwatch.learning.networks.classifier import NetworkClassifier
-from wardwatch.learning.networks.estimator import WIDTH_STEP, Reader, padded
+from wardwatch.learning.checked_settings import Count, Whole, draw_seed, settings
+from wardwatch.learning.networks.binning import Bins
+from wardwatch.learning.networks.classifier import Examples, NetworkClassifier
+from wardwatch.learning.networks.estimator import Reader, padded
 from wardwatch.learning.networks.layers import Array, Layers, Network
 from wardwatch.learning.networks.windows import window_rows
 from wardwatch.learning.preparation import Table
 from wardwatch.learning.sampling import hold_out
+from wardwatch.learning.splits import Split
+
+# A run of columns is padded to a multiple of this, so that tables of similar width share one compilation.
+RUN_STEP = 8
 
 
 @dataclass(frozen=True)
@@ -43,36 +47,44 @@ class SequenceClassifier(NetworkClassifier):
     steps : a row's columns are read in this many runs of neighbours, which is far cheaper than one a step.
     window : above 1, the sequence is instead the row and those before it. Rows must then be in time order,
         and `groups` may name each row's conversation.
+    bins : above 1, each number is spread over up to this many piecewise-linear bins.
     """
 
     steps: Count = 4
     window: Count = 1
+    bins: Whole = 0
 
     def _shape(self) -> tuple[int, int, bool]:
         return self.units, self._output_count, self.window > 1
 
     def _reader(self, matrix: np.ndarray, groups: ArrayLike | None = None) -> Reader:
-        if self.window > 1:
-            check_consistent_length(matrix, groups)
-            wide, windows = padded(matrix), window_rows(len(matrix), self.window, groups)
-            return lambda rows: wide[windows[rows]]
-        columns = matrix.shape[1]
-        width = columns + -columns % lcm(WIDTH_STEP, self.steps)
-        # The padding is spread between the columns, so that every step has its share of them.
-        places = np.arange(columns) * width // columns
-        sources = np.full(width, columns)
-        sources[places] = np.arange(columns)
-        sources = sources.reshape(self.steps, -1)
-        return lambda rows: padded(matrix[rows], columns + 1).take(sources, axis=1)
+        def encoded(rows: np.ndarray) -> np.ndarray:
+            return self.bins_.encode(matrix[rows]) if self.bins_ else matrix[rows]
+
+        def runs_of_columns(rows: np.ndarray) -> np.ndarray:
+            columns = padded(encoded(rows), self.steps)
+            return padded(columns.reshape(len(rows), self.steps, columns.shape[1] // self.steps), RUN_STEP)
+
+        if self.window == 1:
+            return runs_of_columns
+        check_consistent_length(matrix, groups)
+        windows = window_rows(len(matrix), self.window, groups)
+        return lambda rows: padded(encoded(windows[rows]))
+
+    def fit_examples(self, examples: Examples, split: Split, groups: ArrayLike | None = None) -> Self:
+        matrix, codes, _ = examples
+        self.bins_ = Bins.learn(matrix[split.train], codes[split.train], self.bins) if self.bins > 1 else None
+        return self._fit_reader(self._reader(matrix, groups), examples, split)
+
+    def class_probabilities(self, matrix: np.ndarray, groups: ArrayLike | None = None) -> np.ndarray:
+        return self._softmax(self._reader(matrix, groups), len(matrix))
 
     def fit(self, X: Table, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         examples = self._examples(*self._start_fit(X, y))
-        split = hold_out(examples.codes, draw_seed(self.random_state))
-        return self.fit_examples(examples, split, self._reader(examples.matrix, groups))
+        return self.fit_examples(examples, hold_out(examples.codes, draw_seed(self.random_state)), groups)
 
     def predict_proba(self, X: Table, groups: ArrayLike | None = None) -> np.ndarray:
-        matrix = self._matrix(X)
-        return self.class_probabilities(matrix, self._reader(matrix, groups))
+        return self.class_probabilities(self._matrix(X), groups)
 
     def predict(self, X: Table, groups: ArrayLike | None = None) -> np.ndarray:
         likeliest = self.predict_proba(X, groups).argmax(axis=1)

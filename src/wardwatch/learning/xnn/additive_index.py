@@ -151,5 +151,6 @@ class XNN(NetworkClassifier):
     def ridge_functions(self, points: int = 100) -> tuple[np.ndarray, np.ndarray]:
         """Values of βₖ·x over its usual range, as (points, projections), and the contributions there."""
         check_is_fitted(self)
-        grid = np.linspace(*self.projection_ranges_.T, points)
+        lows, highs = self.projection_ranges_.T
+        grid = np.linspace(lows, highs, points)
         return grid, self._scaled_by_class(self._network().ridges.of_projections(Layers(self.weights_), grid))

@@ -1,42 +1,46 @@
 """Draws what an xNN has learned."""
 
-import numpy as np
-from matplotlib import rc_context
-from matplotlib.figure import Figure
+from collections.abc import Sequence
+from functools import partial
 
+import numpy as np
+from matplotlib.axes import Axes
+
+from wardwatch.learning.plots import bars
+from wardwatch.learning.report import Plot
 from wardwatch.learning.xnn.additive_index import XNN
 from wardwatch.text import printable
 
 FEATURES_SHOWN = 8
 CLASSES_SHOWN = 6
-LONGEST_NAME = 32
 
 
-def _label(name: object) -> str:
-    return printable(str(name))[:LONGEST_NAME]
+def plot_projection(axes: Axes, model: XNN, projection: int) -> None:
+    """The heaviest features of one projection."""
+    beta, names = model.projections_[projection], model.preparation_.get_feature_names_out()
+    heaviest = np.argsort(-abs(beta))[:FEATURES_SHOWN]
+    bars(axes, dict(zip(names[heaviest], beta[heaviest], strict=True)), "Weight β")
+    axes.axvline(0, color="black", linewidth=0.5)
 
 
-@rc_context({"text.parse_math": False})
-def plot_projections(model: XNN, count: int = 4) -> Figure:
-    """The `count` most important projections: each one's heaviest features beside its ridge function."""
-    grid, curves = model.ridge_functions()
-    against_normal = curves - curves[:, :, [model.normal_index_]]
-    names = model.preparation_.get_feature_names_out()
-    shown = np.argsort(-model.projection_importances_)[:count]
-    figure = Figure(figsize=(10, 2.3 * len(shown)), layout="constrained")
-    for projection, (bars, ridge) in zip(shown, figure.subplots(len(shown), 2, squeeze=False), strict=True):
-        beta = model.projections_[projection]
-        heaviest = np.argsort(abs(beta))[-FEATURES_SHOWN:]
-        bars.barh(range(len(heaviest)), beta[heaviest], tick_label=[_label(name) for name in names[heaviest]])
-        bars.axvline(0, color="black", linewidth=0.5)
-        importance = model.projection_importances_[projection]
-        bars.set(title=f"Projection {projection} ({importance:.0%} of importance)", xlabel="weight β")
+def plot_ridge(axes: Axes, model: XNN, projection: int, class_names: Sequence[str] | None = None) -> None:
+    """What one projection adds to the log odds of the attack classes that it moves most."""
+    names = [printable(str(name)) for name in class_names or model.classes_]
+    grid, curves = (part[:, projection] for part in model.ridge_functions())
+    against_normal = curves - curves[:, [model.normal_index_]]
+    by_swing = np.argsort(-np.ptp(against_normal, axis=0))
+    attacks = by_swing[by_swing != model.normal_index_][:CLASSES_SHOWN]
+    axes.legend(axes.plot(grid, against_normal[:, attacks]), [names[code] for code in attacks])
+    axes.set(xlabel="β·x", ylabel=f"Log odds against {names[model.normal_index_]}")
 
-        swings = np.ptp(against_normal[:, projection], axis=0)
-        attacks = [code for code in np.argsort(-swings) if code != model.normal_index_][:CLASSES_SHOWN]
-        for code in attacks:
-            ridge.plot(grid[:, projection], against_normal[:, projection, code], f"C{code}")
-        ridge.legend(ridge.lines, [_label(name) for name in model.classes_[attacks]], fontsize="small")
-        normal = _label(model.classes_[model.normal_index_])
-        ridge.set(title="Its ridge function", xlabel="β·x", ylabel=f"log odds against {normal}")
-    return figure
+
+def projection_plots(model: XNN, count: int = 3, class_names: Sequence[str] | None = None) -> dict[str, Plot]:
+    """Both plots for each of the `count` most important projections, by caption."""
+    plots: dict[str, Plot] = {}
+    for projection in np.argsort(-model.projection_importances_)[:count]:
+        title = f"Projection {projection} ({model.projection_importances_[projection]:.0%} of importance)"
+        plots[f"{title}: features"] = partial(plot_projection, model=model, projection=projection)
+        plots[f"{title}: ridge function"] = partial(
+            plot_ridge, model=model, projection=projection, class_names=class_names
+        )
+    return plots

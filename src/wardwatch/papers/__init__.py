@@ -1,0 +1,1 @@
+"""One recipe for each paper, composed from `wardwatch.learning`."""
