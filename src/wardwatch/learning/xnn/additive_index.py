@@ -85,7 +85,7 @@ class XNN(NetworkClassifier):
     feature_share: Share = 0.8
     outliers: Literal["iqr", "zscore", "smooth"] | None = "iqr"
     outlier_share: Portion = 0.001
-    balance: Literal["undersample", "oversample"] | None = "undersample"
+    balance: Literal["undersample", "oversample"] | None = "oversample"
 
     def _network(self) -> AdditiveIndex:
         return AdditiveIndex(Ridges(self.projections, self.units), self._output_count, self.l1)

@@ -12,6 +12,8 @@ from wardwatch.learning.splits import stratified_places
 
 CLUSTERS = 16
 NEIGHBOURS = 5
+# Synthetic rows come from this many of a class, because finding neighbours costs their square.
+MOST_PARENTS = 10_000
 
 
 def _sizes(codes: np.ndarray) -> dict[int, int]:
@@ -43,6 +45,10 @@ def oversampled(matrix: np.ndarray, codes: np.ndarray, seed: int) -> tuple[np.nd
     growing = {code: size for code, size in sizes.items() if 1 < size < target}
     if not growing:
         return matrix, codes
+    places = stratified_places(codes, seed)
+    parents = np.flatnonzero(places * np.bincount(codes)[codes] < MOST_PARENTS)
+    wanted = {code: min(size, MOST_PARENTS) + target - size for code, size in growing.items()}
     neighbours = min(NEIGHBOURS, min(growing.values()) - 1)
-    smote = SMOTE(sampling_strategy=dict.fromkeys(growing, target), k_neighbors=neighbours, random_state=seed)
-    return smote.fit_resample(matrix, codes)
+    smote = SMOTE(sampling_strategy=wanted, k_neighbors=neighbours, random_state=seed)
+    rows, row_codes = (part[len(parents) :] for part in smote.fit_resample(matrix[parents], codes[parents]))
+    return np.vstack([matrix, rows]), np.append(codes, row_codes)
