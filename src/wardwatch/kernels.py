@@ -14,6 +14,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,29 +24,42 @@ Record: TypeAlias = Any  # one row of a Table; writing to it writes to the table
 Int: TypeAlias = Any  # a Python or NumPy integer, which are one type once compiled
 
 # Kernels allocate nothing, so they can do without reference counts, which would cost more than a packet does.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_CONFIG: Any = numba.config
 _PACKAGE = Path(__file__).parent
 _OWN_IMPORT = re.compile(r"^from wardwatch\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It runs without the GIL, and is given every array that it fills."""
-    outer_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename)))
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = outer_folder
+    """Compile a function for Python to call. It runs without the GIL, and is given every array that it fills."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    if compiled is not function:  # which it is under NUMBA_DISABLE_JIT
+        cast(Any, compiled)._cache = _KernelCache(function)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
     """Let kernels call a function. Called from Python it stays plain Python."""
-    return cast(Function, register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def record(**fields: str) -> np.dtype:
     """The type of a table's rows."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        outer_folder = _CONFIG.CACHE_DIR
+        _CONFIG.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename)))
+        try:
+            super().__init__(function)
+        finally:
+            _CONFIG.CACHE_DIR = outer_folder
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first imports its whole compiler, which would be a third of a small scan's time."""
+        return cast(Any, self)._load_overload(sig, target_context)
 
 
 @cache
@@ -56,7 +70,7 @@ def _cache_folder(source: Path) -> Path:
         imported = _own_imports(unread.pop()) - sources
         sources |= imported
         unread += imported
-    key = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    key = hashlib.sha256(f"{numba.__version__} {_CONFIG.BOUNDSCHECK}".encode())
     for path in sorted(sources):
         key.update(path.read_bytes())
     return _cache_root() / key.hexdigest()[:16]
@@ -73,7 +87,7 @@ def _own_imports(source: Path) -> frozenset[Path]:
 
 @cache
 def _cache_root() -> Path:
-    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_path("wardwatch"))
+    root = Path(_CONFIG.CACHE_DIR or platformdirs.user_cache_path("wardwatch"))
     nearest = next(folder for folder in (root, *root.parents) if os.access(folder, os.F_OK))
     # A cache holds code, so an account with no home gets a private folder and never a shared one.
     return root if os.access(nearest, os.W_OK) else Path(tempfile.mkdtemp(prefix="wardwatch-"))

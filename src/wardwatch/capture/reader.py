@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 
+from wardwatch.buffers import Recycler
 from wardwatch.capture import pcap, pcapng
 from wardwatch.capture.decode import decode_frames
 from wardwatch.capture.link import describe_unknown_link_type
@@ -38,6 +39,8 @@ class Reading:
     damage: list[str] = field(default_factory=list)  # files of which a part could not be read
     fragments: Table = field(default_factory=lambda: np.zeros(FRAGMENT_SLOTS, FIRST_FRAGMENT))
     frames: Table = field(default_factory=lambda: np.empty(_FRAMES_AT_ONCE, FRAME))
+    chunks: Recycler = field(default_factory=Recycler)
+    packets: Recycler = field(default_factory=Recycler)
 
 
 def read_capture(path: Path, reading: Reading, chunk_bytes: int = CHUNK_BYTES) -> Generator[PacketBatch]:
@@ -77,7 +80,7 @@ class _CaptureReader:
         self._conclude(damaged or self._damaged, len(data) > 0 or self._cut_off)
 
     def _read_more(self, unused: Bytes, wanted: int) -> Bytes:
-        data = np.empty(len(unused) + wanted, np.uint8)
+        data = self._reading.chunks.empty(len(unused) + wanted, np.uint8)
         filled = len(unused)
         data[:filled] = unused
         try:
@@ -87,7 +90,7 @@ class _CaptureReader:
                 self._ended = got == 0
         except EOFError:
             self._ended = self._cut_off = True
-        except (isal_zlib.IsalError, igzip.BadGzipFile):
+        except (igzip_lib.IsalError, igzip.BadGzipFile):
             self._ended = self._damaged = True
         position = self._file.tell() if self._file.seekable() else self._position + filled - len(unused)
         self._reading.bytes_read += position - self._position
@@ -97,7 +100,7 @@ class _CaptureReader:
         return data[:filled]
 
     def _decode(self, data: Bytes, frames: Table) -> PacketBatch:
-        packets = np.empty(len(frames), PACKET)
+        packets = self._reading.packets.empty(len(frames), PACKET)
         unknown = decode_frames(data, frames, packets, self._reading.fragments)
         self._packets += len(packets)
         self._unknown_link_type = max(self._unknown_link_type, unknown)

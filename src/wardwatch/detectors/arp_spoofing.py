@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+import numpy as np
 import polars as pl
 
 from wardwatch.addresses import address_text, mac_text
@@ -10,6 +11,7 @@ from wardwatch.detectors.finding import MAX_LISTED, Finding, Severity, Technique
 from wardwatch.detectors.phrases import CHECK_WITH_STAFF
 from wardwatch.devices.bindings import IS_DIRECT, bindings
 from wardwatch.flows.traffic import Traffic
+from wardwatch.grouping import NONE, key_of, number_groups
 from wardwatch.protocols.messages import Kind
 from wardwatch.protocols.neighbours import Claim
 from wardwatch.settings import Settings
@@ -70,10 +72,12 @@ class ArpSpoofing:
         )
         known = new.clear() if self._latest is None else self._latest
         events = pl.concat([known, new])
-        latest = events.filter(pl.col("address").is_last_distinct()).drop_nulls("address")
+        _, previous, last = number_groups(events.select(key_of("address")).to_series())
+        latest = events[np.sort(last)].drop_nulls("address")
         self._forgotten += max(0, latest.height - MAX_ADDRESSES)
         self._latest = latest.tail(MAX_ADDRESSES)
-        earlier = events.select(pl.col("mac", "tick", "vlan").shift().over("address").name.prefix("earlier_"))
+        previous = np.where(previous == NONE, np.arange(len(previous)), previous)
+        earlier = events.select(pl.col("mac", "tick", "vlan").name.prefix("earlier_"))[previous]
         vlan, earlier_vlan = pl.col("vlan"), pl.col("earlier_vlan")
         same_link = (
             (vlan == earlier_vlan) | (vlan == 0) | (earlier_vlan == 0)

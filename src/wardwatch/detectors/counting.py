@@ -1,6 +1,5 @@
 """The base of detectors that count events against a threshold."""
 
-import secrets
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
@@ -11,9 +10,9 @@ from wardwatch.detectors.finding import Finding, Severity, Technique
 from wardwatch.detectors.ledger import Case, Ledger
 from wardwatch.detectors.window import Window
 from wardwatch.flows.traffic import Traffic
+from wardwatch.grouping import key_of
 from wardwatch.settings import KnownHost, Settings
 
-_HASH_SEED = secrets.randbits(63)  # so that traffic cannot aim at one slot of the window's table
 _UNEXPECTED = -1
 _EXPECTED_ADVICE = "Nothing, if this matches its schedule. If it does not, ask the team that runs it."
 
@@ -65,7 +64,8 @@ class CountingDetector(ABC):
     def advance(self, traffic: Traffic) -> None:
         events = self.events(traffic).with_columns(known=self._known_host()).select(self._columns)
         flagged = self._window.advance(events.collect(engine="in-memory"), traffic.tick)
-        self._ledger.add(flagged.filter(pl.col("weight") > 0))
+        if flagged is not None:
+            self._ledger.add(flagged.filter(pl.col("weight") > 0))
 
     def findings(self) -> list[Finding]:
         return [self._finding(case) for case in self._ledger.cases()]
@@ -74,10 +74,10 @@ class CountingDetector(ABC):
         names = dict.fromkeys(("tick", "first", "last", "src", "dst", "known"))
         names |= dict.fromkeys((*self.grouped_by, *self.sums, *self.listed))
         columns = [*map(pl.col, names), pl.col("weight").cast(pl.Float32)]
-        columns.append(pl.struct(*self.counted_by, "known").hash(_HASH_SEED).alias("key"))
-        return (
-            [*columns, pl.struct(self.distinct).hash(_HASH_SEED).alias("item")] if self.distinct else columns
-        )
+        columns.append(key_of(*self.counted_by, "known").alias("key"))
+        if self.distinct:
+            columns.append(key_of(*self.counted_by, "known", *self.distinct).alias("item"))
+        return columns
 
     def _known_host(self) -> pl.Expr:
         """The number of the known host within whose scope an event falls."""

@@ -57,7 +57,7 @@ class DnsTunnel(CountingDetector):
             .filter(~name.str.contains(rf"(^|\.)({trusted})$"), ~name.str.contains(_SERVICE_LABEL))
             .collect(engine="in-memory")
         )
-        domains = registered_domains(queries["text"]) if queries.height else queries["text"]
+        domains = registered_domains(queries["text"])
         carried = name.str.len_bytes().cast(pl.Int64) - pl.col("domain").str.len_bytes().fill_null(0)
         return (
             queries.lazy()

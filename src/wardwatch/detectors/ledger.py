@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from wardwatch.addresses import address_text
 from wardwatch.detectors.finding import MAX_LISTED
+from wardwatch.grouping import key_of, number_groups
 
 MAX_CASES = 5000
 MAX_VALUES_PER_CASE = 50_000
-MAX_VALUES = 500_000
-_PARTS_BEFORE_MERGING = 16
+MAX_VALUES = 250_000
+_PARTS_BEFORE_MERGING = 64
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,15 @@ class Ledger:
     def add(self, events: pl.DataFrame) -> None:
         if events.is_empty():
             return
-        events = events.with_columns(case=pl.struct(self._grouped_by).hash(), events=pl.lit(1, pl.Int64))
+        events = events.with_columns(case=key_of(*self._grouped_by), events=pl.lit(1, pl.Int64))
         self._totals.append(self._add_up(events))
         for column, parts in self._values.items():
-            parts.append(_count(events, column))
+            full = [
+                case
+                for (name, case), most in self._most_values.items()
+                if (name, most) == (column, MAX_VALUES_PER_CASE)
+            ]
+            parts.append(_count(events.filter(~pl.col("case").is_in(full)) if full else events, column))
         if len(self._totals) > _PARTS_BEFORE_MERGING or self._held_values() > 2 * MAX_VALUES:
             self._merge()
 
@@ -99,10 +106,11 @@ class Ledger:
             parts[:] = [counted]
 
     def _cut(self, column: str, counted: pl.DataFrame, most: int) -> pl.DataFrame:
-        """Keep each case's earliest values, whose counts then stay exact."""
-        if counted.height <= most:
+        """Keep each case's earliest values."""
+        crowded = counted.group_by("case").len().filter(pl.col("len") > most)
+        if crowded.is_empty():
             return counted
-        for case, count in counted.group_by("case").len().filter(pl.col("len") > most).iter_rows():
+        for case, count in crowded.iter_rows():
             known = self._most_values.get((column, case), 0)
             self._most_values[column, case] = max(known, min(count, MAX_VALUES_PER_CASE))
         return counted.filter(pl.int_range(pl.len()).over("case") < most)
@@ -117,4 +125,6 @@ class Ledger:
 
 
 def _count(events: pl.DataFrame, column: str) -> pl.DataFrame:
-    return events.group_by("case", column, maintain_order=True).agg(pl.col("events").sum())
+    groups, _, last = number_groups(events.select(key_of("case", column)).to_series())
+    counts = np.bincount(groups, events["events"].to_numpy()).astype(np.int64)
+    return events.select("case", column)[last].with_columns(events=counts)

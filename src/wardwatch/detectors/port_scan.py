@@ -45,7 +45,7 @@ class PortScan(CountingDetector):
         probe = tcp_probe | udp_probe | (bare_ack & (port < FIRST_EPHEMERAL_PORT))
         return (
             traffic.activity.lazy()
-            .filter(pl.col("is_new") & signs.IS_DIRECTED & probe)
+            .filter(pl.col("is_new") & ~pl.col("in_crowd") & signs.IS_DIRECTED & probe)
             .with_columns(weight=1, answered=pl.col("dst_packets") > 0)
         )
 

@@ -11,7 +11,7 @@ from wardwatch.detectors.password_guessing import PasswordGuessing
 from wardwatch.detectors.port_scan import PortScan
 from wardwatch.detectors.reflection import Reflection
 from wardwatch.detectors.sweep import Sweep
-from wardwatch.detectors.syn_flood import ScatteredSynFlood, SynFlood
+from wardwatch.detectors.syn_flood import SynFlood
 from wardwatch.detectors.udp_flood import UdpFlood
 
 # Where several find the same incident, the first here puts it into words.
@@ -21,7 +21,6 @@ DETECTORS = (
     Fingerprinting,
     Sweep,
     SynFlood,
-    ScatteredSynFlood,
     Reflection,
     UdpFlood,
     IcmpFlood,

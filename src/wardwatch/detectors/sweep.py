@@ -62,7 +62,12 @@ class Sweep(CountingDetector):
         asks |= signs.IS_UDP & pl.col("has_ports") & (pl.col("is_new") | inside)
         return (
             traffic.activity.lazy()
-            .filter(asks & signs.IS_DIRECTED & (pl.col("src") != pl.lit(IPV4_MAPPED, pl.UInt128)))
+            .filter(
+                asks
+                & ~pl.col("in_crowd")
+                & signs.IS_DIRECTED
+                & (pl.col("src") != pl.lit(IPV4_MAPPED, pl.UInt128))
+            )
             .with_columns(weight=weight)
         )
 

@@ -1,7 +1,5 @@
 """Many TCP handshakes that are begun and never finished."""
 
-from typing import ClassVar
-
 import polars as pl
 
 from wardwatch.detectors import signs
@@ -15,20 +13,12 @@ class SynFlood(Flood):
     name = "syn-flood"
     unit = "connection attempts"
     packets = "tcp.flags.syn == 1 && tcp.flags.ack == 0"
-    counted_by: ClassVar[tuple[str, ...]] = ("dst", "dst_port")
 
     def events(self, traffic: Traffic) -> pl.LazyFrame:
         sent = pl.col("src_packets").cast(pl.Int64)
-        weight = pl.col("is_new") + (sent - _RETRIES).clip(0)
+        weight = (pl.col("is_new") & ~pl.col("next_port")) + (sent - _RETRIES).clip(0)
         return (
             traffic.activity.lazy()
             .filter(signs.NEVER_CONNECTED & signs.SENT_SYN & signs.IS_DIRECTED & (weight > 0))
             .with_columns(weight=weight, amount=sent)
         )
-
-
-class ScatteredSynFlood(SynFlood):
-    """The same at random ports. From one source that is a port scan, so this counts the sources."""
-
-    counted_by = ("dst",)
-    distinct = ("src",)

@@ -9,6 +9,7 @@ from wardwatch.addresses import address_text, mac_text, within
 from wardwatch.capture.packets import NO_MAC
 from wardwatch.devices.bindings import IS_DIRECT, bindings
 from wardwatch.flows.traffic import Traffic
+from wardwatch.grouping import key_of
 from wardwatch.protocols.messages import App, Kind
 from wardwatch.settings import Settings
 from wardwatch.wire import IPV4_MAPPED
@@ -116,7 +117,9 @@ class Inventory:
 
 
 def _merged(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.group_by(_KEY).agg(pl.col("first").min(), pl.col("last").max())
+    return rows.group_by(key_of(*_KEY).alias("key")).agg(
+        pl.col(_KEY).first(), pl.col("first").min(), pl.col("last").max()
+    )
 
 
 def _unspecified() -> pl.Series:

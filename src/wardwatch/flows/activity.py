@@ -1,13 +1,14 @@
 """Activity: what an open flow did since it was last reported. Detectors read these rows."""
 
 from wardwatch.capture.packets import ARP
-from wardwatch.flows.state import Memory
+from wardwatch.flows.state import Memory, State
 from wardwatch.flows.statistics import copy_endpoints, time_span
 from wardwatch.flows.tcp import state_of
 from wardwatch.kernels import Int, Record, Table, inline, record
 from wardwatch.wire import mix
 
 PRESENT_FOR_TICKS = 3600
+_CROWD = 200
 
 ACTIVITY = record(
     tick="i8",
@@ -37,6 +38,8 @@ ACTIVITY = record(
     src_spoke="?",  # false where the capture holds only the replies
     src_addressed="?",  # the capture shows packets to the source, so an answer would have been seen
     dst_present="?",  # the destination has sent something lately, in any flow
+    next_port="?",  # the last attempt in vain on the destination came from this source too, at another port
+    in_crowd="?",  # one of a burst of such attempts on one port, from ever other sources
 )
 
 
@@ -82,7 +85,20 @@ def report(memory: Memory, slot: Int, row: Record) -> None:
     src, dst = note_presence(memory, flow, source, destination)
     row.src_addressed = _is_recent(src.addressed, now)
     row.dst_present = _is_recent(dst.sent, now)
+    row.next_port = row.in_crowd = False
+    if row.is_new and row.src_spoke and row.state != State.ANSWERED.value and not flow.established:
+        _note_attempt(dst, src.address & 0xFFFFFFFF, now & 0xFFFFFFFF, row)
     flow.reported = True
+
+
+@inline
+def _note_attempt(target: Record, source: Int, tick: Int, row: Record) -> None:
+    same_source, same_port = target.tried_by == source, target.tried_port == row.dst_port
+    in_burst = same_port and tick - target.tried <= 1
+    target.crowd = target.crowd + (not same_source) if in_burst else 0
+    target.tried, target.tried_by, target.tried_port = tick, source, row.dst_port
+    row.next_port = same_source and not same_port
+    row.in_crowd = target.crowd >= _CROWD
 
 
 @inline
@@ -98,7 +114,7 @@ def _presence_of(presence: Table, high: Int, low: Int) -> Record:
     entry = presence[address & (len(presence) - 1)]
     if entry.address != address:
         entry.address = address
-        entry.sent = entry.addressed = 0
+        entry.sent = entry.addressed = entry.tried = entry.tried_by = 0
     return entry
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from wardwatch.buffers import Recycler
 from wardwatch.capture.packets import PacketBatch
 from wardwatch.columns import frame_of, lines_of
 from wardwatch.flows.inspection import (
@@ -39,7 +40,7 @@ class Inspector:
         last_told, last_asked = np.zeros((2, LAST_TIME_SLOTS), LAST_TIME)
         talks, senders = np.zeros(flows + 1, TALK), np.zeros(SENDER_SLOTS, SENDER)
         self._state = Inspection(talks, new_streams(flows), last_told, last_asked, senders)
-        self._batch_rows = batch_rows
+        self._batch_rows, self._rows, self._texts = batch_rows, Recycler(), Recycler()
         self._cursor = np.zeros(1, CURSOR)
         self._cursor["secret"] = secrets.randbits(
             63
@@ -65,5 +66,5 @@ class Inspector:
 
     def _new_outbox(self) -> Outbox:
         text_bytes = self._batch_rows * _TEXT_BYTES_PER_MESSAGE + MESSAGES_PER_PACKET * MAX_LINE_BYTES
-        rows = np.empty(self._batch_rows + MESSAGES_PER_PACKET, MESSAGE)
-        return Outbox(self._cursor, rows, np.empty(text_bytes, np.uint8))
+        rows = self._rows.empty(self._batch_rows + MESSAGES_PER_PACKET, MESSAGE)
+        return Outbox(self._cursor, rows, self._texts.empty(text_bytes, np.uint8))

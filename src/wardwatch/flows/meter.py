@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from wardwatch.buffers import Recycler
 from wardwatch.capture.packets import PACKET, PacketBatch
 from wardwatch.flows.activity import ACTIVITY
 from wardwatch.flows.metering import END_OF_TIME, PLACEMENT, Output, meter_packets
@@ -35,7 +37,11 @@ class Meter:
         batch_rows: int = BATCH_ROWS,
     ) -> None:
         self.memory = new_memory(capacity, sample, activity)
-        self._activity_rows, self._closed_rows = activity * batch_rows, closed * batch_rows
+        shapes = [
+            (activity * batch_rows, ACTIVITY),
+            *((closed * batch_rows, rows.dtype) for rows in ClosedFlows.empty()),
+        ]
+        self._output_makers = [partial(Recycler().empty, *shape) for shape in shapes]
         self._output = self._new_output()
 
     @property
@@ -70,4 +76,4 @@ class Meter:
         yield from self.finish()
 
     def _new_output(self) -> Output:
-        return Output(np.empty(self._activity_rows, ACTIVITY), *ClosedFlows.empty(self._closed_rows))
+        return Output(*(make() for make in self._output_makers))

@@ -11,6 +11,7 @@ from wardwatch.flows.direction import is_reply
 from wardwatch.flows.state import CONNECTED, DATAGRAMS, ENDED, NONE, WAITING, WITH_NEWS, Memory, State
 from wardwatch.flows.statistics import add_packet, summarise_flow, summarise_side
 from wardwatch.kernels import Int, Record, Table, inline, kernel, record
+from wardwatch.prefetch import prefetch
 from wardwatch.wire import mix
 
 # A tick is one second of event time.
@@ -21,9 +22,10 @@ TIMEOUT_TICKS = np.array([REPORT_AFTER_TICKS, 10, 65, 120, 3 * 3600])
 # By queue: when the table is full, the flow that has been quiet for longest, less this, makes room.
 _EVICTION_GRACE_TICKS = np.array([0, 0, 0, 60, 300])
 END_OF_TIME = 1 << 62
+_LOOK_AHEAD = 8  # packets
 
 # What the meter found out about a packet, for the stage that reads payloads.
-PLACEMENT = record(tick="i8", slot="i4", is_reply="?", opens_flow="?", mac_changed="?", two_way="?")
+PLACEMENT = record(tick="i8", key="u4", slot="i4", is_reply="?", opens_flow="?", mac_changed="?", two_way="?")
 
 
 class Output(NamedTuple):
@@ -45,6 +47,8 @@ def meter_packets(
     """
     meter = memory.meter[0]
     row = start
+    for ahead in range(start, min(start + _LOOK_AHEAD + 1, len(packets))):
+        placements[ahead].key = table.flow_hash(meter.seed, packets[ahead])
     while _has_room(meter, output):
         # A step either settles one flow, for which there is now room in the output, or takes one packet.
         slot, queue = NONE, NONE
@@ -55,6 +59,7 @@ def meter_packets(
                 return -1
             meter.target_tick = until
         elif not meter.packet_admitted:
+            _look_ahead(memory, packets, placements, row)
             _admit(memory, packets[row])
         else:
             packet, placement = packets[row], placements[row]
@@ -72,6 +77,19 @@ def meter_packets(
 @inline
 def _has_room(meter: Record, output: Output) -> bool:
     return not (0 < len(output.activity) == meter.reports or 0 < len(output.closed) == meter.closed)
+
+
+@inline
+def _look_ahead(memory: Memory, packets: Table, placements: Table, row: Int) -> None:
+    """Fetch what later packets will need: first their bucket, and a little later the flow that it names."""
+    last_bucket = len(memory.buckets) - 1
+    prefetch(packets, row + 3 * _LOOK_AHEAD)
+    if row + _LOOK_AHEAD < len(packets):
+        packet, placement = packets[row + _LOOK_AHEAD], placements[row + _LOOK_AHEAD]
+        placement.key = table.flow_hash(memory.meter[0].seed, packet)
+        prefetch(memory.buckets, placement.key & last_bucket)
+        prefetch(memory.recent, packet.digest & (len(memory.recent) - 1))
+        table.prefetch_slot(memory, memory.buckets[placements[row + _LOOK_AHEAD // 2].key & last_bucket])
 
 
 @inline
@@ -113,7 +131,7 @@ def _next_due(memory: Memory) -> tuple[Int, Int]:
 def _place(memory: Memory, packet: Record, placement: Record) -> tuple[Int, Int]:
     """Add a packet to its flow, or return a flow that has to make way first, and the queue to treat it by."""
     meter = memory.meter[0]
-    key = table.flow_hash(meter.seed, packet)
+    key = np.int64(placement.key)
     slot, reply = table.look_up(memory, key, packet)
     placement.opens_flow = slot == NONE
     if slot == NONE:
@@ -173,6 +191,7 @@ def _settle(memory: Memory, slot: Int, close: bool, output: Output) -> None:
     """Report a flow's news; then close it, or let it wait for its timeout."""
     meter = memory.meter[0]
     flow, source, destination = memory.flows[slot], memory.sides[2 * slot], memory.sides[2 * slot + 1]
+    table.prefetch_queue(memory, slot)
     if memory.links[slot].queue == WITH_NEWS and len(output.activity):
         activity.report(memory, slot, output.activity[meter.reports])
         meter.reports += 1

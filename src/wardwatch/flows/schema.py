@@ -33,8 +33,8 @@ class ClosedFlows(NamedTuple):
     destinations: Table
 
     @classmethod
-    def empty(cls, rows: int = 0) -> "ClosedFlows":
-        return cls(np.empty(rows, CLOSED_FLOW), np.empty(rows, CLOSED_SIDE), np.empty(rows, CLOSED_SIDE))
+    def empty(cls) -> "ClosedFlows":
+        return cls(np.empty(0, CLOSED_FLOW), np.empty(0, CLOSED_SIDE), np.empty(0, CLOSED_SIDE))
 
 
 def flow_frame(closed: ClosedFlows) -> pl.DataFrame:

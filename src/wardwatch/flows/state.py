@@ -93,7 +93,10 @@ QUEUE = record(head="i4", tail="i4")
 WITH_NEWS, ENDED, WAITING, DATAGRAMS, CONNECTED = range(5)
 
 RECENT_PACKET = record(time="i8", digest="u4", path="u4", receiver="u4", copies="u4")
-PRESENCE = record(address="i8", sent="u4", addressed="u4")
+# When an address last sent and was sent to, and the last attempt in vain to reach it.
+PRESENCE = record(
+    address="i8", sent="u4", addressed="u4", tried="u4", tried_by="u4", tried_port="u2", crowd="u4"
+)
 
 METER = record(
     seed="i8",

@@ -2,6 +2,7 @@
 
 from wardwatch.flows.state import NONE, Memory
 from wardwatch.kernels import Int, Record, inline
+from wardwatch.prefetch import prefetch
 from wardwatch.wire import mix
 
 
@@ -34,6 +35,23 @@ def look_up(memory: Memory, key: Int, packet: Record) -> tuple[Int, bool]:
 
 
 @inline
+def prefetch_slot(memory: Memory, slot: Int) -> None:
+    prefetch(memory.links, slot)
+    prefetch(memory.flows, slot)
+    prefetch(memory.sides, 2 * slot)
+    prefetch(memory.sides, 2 * slot + 1)
+
+
+@inline
+def prefetch_queue(memory: Memory, head: Int) -> None:
+    """For the two flows that stand behind the one being settled."""
+    second = memory.links[head].after
+    if second != NONE:
+        prefetch(memory.buckets, memory.links[second].hash & (len(memory.buckets) - 1))
+        prefetch_slot(memory, memory.links[second].after)
+
+
+@inline
 def is_full(memory: Memory) -> bool:
     return memory.meter[0].free_slot == NONE and memory.meter[0].slots_used == len(memory.links)
 
@@ -48,6 +66,7 @@ def insert(memory: Memory, key: Int) -> Int:
         meter.slots_used += 1
     else:
         meter.free_slot = memory.links[slot].chained
+    prefetch_slot(memory, meter.free_slot)
     bucket = key & (len(memory.buckets) - 1)
     link = memory.links[slot]
     link.hash = key
