@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.utils.class_weight import compute_sample_weight
 
+from wardwatch.errors import InputError
 from wardwatch.learning.base import Classifier
 from wardwatch.learning.checked_settings import Amount, check_settings, draw_seed, settings
 from wardwatch.learning.networks.estimator import NetworkSettings, Reader, TrainedNetwork, row_reader
@@ -42,6 +43,8 @@ class NeuralClassifier(NetworkSettings, Classifier):
     def _examples(self, matrix: np.ndarray, codes: np.ndarray) -> Examples:
         check_settings(self)
         weights = compute_sample_weight(self.class_weight, self.classes_[codes])
+        if not weights.any():
+            raise InputError("class_weight gives every class a weight of 0")
         return Examples(matrix, codes, (weights / weights.mean()).astype(np.float32))
 
 
