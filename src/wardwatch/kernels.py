@@ -45,7 +45,16 @@ def inline(function: Function) -> Function:
 
 def record(**fields: str) -> np.dtype:
     """The type of a table's rows."""
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    row = _PlainRow if _CONFIG.DISABLE_JIT else np.record
+    return np.dtype((row, np.dtype(list(fields.items()), align=True)))
+
+
+class _PlainRow(np.record):
+    """A row as plain Python sees it. As in a kernel, a field such as `flags` hides NumPy's own attribute."""
+
+    def __getattribute__(self, name: str) -> Any:
+        is_field = name in np.void.__getattribute__(self, "dtype").fields
+        return np.void.__getitem__(self, name) if is_field else super().__getattribute__(name)
 
 
 class _KernelCache(FunctionCache):

@@ -105,7 +105,8 @@ def other_link_layer(frame: Bytes, at: Int, layer: Int, packet: Record) -> tuple
         return be16(frame, at + 2), at + 4
     if layer == layers.LOOPBACK:
         family = min(le32(frame, at), be32(frame, at))  # written in the capturing host's byte order
-        return layers.ANY_IP if family in (2, 10, 23, 24, 28, 30) else layers.OTHER, at + 4
+        is_ip = family in (2, 10, 23, 24, 28, 30) or be16(frame, at + 2) in (layers.IPV4, layers.IPV6)
+        return layers.ANY_IP if is_ip else layers.OTHER, at + 4
     if layer == layers.RADIOTAP:
         return _radiotap(frame, at, packet)
     if layer == layers.WIFI:

@@ -4,15 +4,14 @@ import sys
 from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from io import BufferedIOBase, BufferedReader
+from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
 import numpy as np
-from isal import igzip, igzip_lib
 
 from wardwatch.buffers import Recycler
-from wardwatch.capture import pcap, pcapng
+from wardwatch.capture import gunzip, pcap, pcapng
 from wardwatch.capture.decode import decode_frames
 from wardwatch.capture.link import describe_unknown_link_type
 from wardwatch.capture.network import FIRST_FRAGMENT, FRAGMENT_SLOTS
@@ -23,7 +22,6 @@ from wardwatch.kernels import Bytes, Table
 STANDARD_INPUT = Path("-")
 CHUNK_BYTES = 4 << 20
 _FRAMES_AT_ONCE = 1 << 16
-_GZIP_MAGIC = b"\x1f\x8b"
 
 
 class NotACaptureError(InputError):
@@ -57,15 +55,17 @@ class _CaptureReader:
         self._name, self._reading, self._files = name, reading, files
         piped = path == STANDARD_INPUT
         self._file = cast(BufferedReader, sys.stdin.buffer if piped else files.enter_context(path.open("rb")))
-        self._stream: BufferedIOBase = self._file
-        if self._file.peek(2).startswith(_GZIP_MAGIC):
-            self._stream = files.enter_context(igzip.IGzipFile(fileobj=self._file))
+        self._stream = (
+            gunzip.Gunzip(self._file) if self._file.peek(2).startswith(gunzip.MAGIC) else self._file
+        )
         self._position = self._packets = 0
         self._ended = self._cut_off = self._damaged = self._any_known_link = False
         self._unknown_link_type = -1
 
     def batches(self, chunk_bytes: int) -> Generator[PacketBatch]:
         data = self._read_more(np.empty(0, np.uint8), max(chunk_bytes, 4))
+        if len(data) < 4 and (self._damaged or self._cut_off):
+            raise InputError("the gzip data is damaged or cut off at its start")
         index = _index_for(data[:4].tobytes())
         while True:
             count, used, damaged = index.find_frames(data, self._reading.frames)
@@ -90,7 +90,7 @@ class _CaptureReader:
                 self._ended = got == 0
         except EOFError:
             self._ended = self._cut_off = True
-        except (igzip_lib.IsalError, igzip.BadGzipFile):
+        except gunzip.DamagedGzipError:
             self._ended = self._damaged = True
         position = self._file.tell() if self._file.seekable() else self._position + filled - len(unused)
         self._reading.bytes_read += position - self._position

@@ -68,7 +68,9 @@ def _domain_length(name: Bytes, rules: Table) -> Int:
             listed = rules[_slot(rules, digest)] != 0
             if labels == 1 and not listed and len(name) - at - 1 > _LONGEST_UNLISTED_TOP_LEVEL:
                 return 0
-            if (listed or under_wildcard) and not rules[_slot(rules, mix(digest, _EXCEPTION))]:
+            if rules[_slot(rules, mix(digest, _EXCEPTION))]:
+                return len(name) - at - 1
+            if listed or under_wildcard:
                 suffix_labels, length = labels, len(name)
             elif labels == suffix_labels + 1:
                 length = len(name) - at - 1

@@ -1,0 +1,86 @@
+"""Times `wardwatch flows` and `scan` beside Argus and nfpcapd: whole processes, in turns, on the same files.
+
+Usage: python benchmarks/speed.py CAPTURES WORK_FOLDER [INPUT_NAME...]
+It needs argus, nfpcapd and editcap, and 7 GB in the work folder, where it keeps its inputs for the next run.
+"""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from isal import igzip
+from traffic import write_one_packet_flows, write_tiled
+
+PACKETS, ONE_PACKET_FLOWS, ROUNDS = 12_000_000, 10_000_000, 3
+WARDWATCH = [sys.executable, "-m", "wardwatch"]
+
+
+def make_input(name: str, captures: Path, folder: Path) -> Path:
+    path = folder / name
+    if name == "small.pcapng":
+        return captures / "attacks/scan_syn_sanders.pcapng"
+    if path.exists():
+        return path
+    if name == "one-packet.pcap":
+        write_one_packet_flows(path, ONE_PACKET_FLOWS)
+    elif name == "busy.pcapng.gz":
+        convert = ["editcap", "-F", "pcapng", make_input("busy.pcap", captures, folder), "-"]
+        with subprocess.Popen(convert, stdout=subprocess.PIPE) as editcap, igzip.open(path, "wb") as packed:
+            shutil.copyfileobj(editcap.stdout, packed, 1 << 20)
+    else:
+        write_tiled(path, captures, PACKETS, longest_gap=100_000 if name == "busy.pcap" else 10**15)
+    return path
+
+
+def commands(path: Path, out: Path) -> dict[str, list]:
+    chosen = {
+        "flows": [*WARDWATCH, "flows", path, "-o", out / "flows.parquet"],
+        "scan": [*WARDWATCH, "scan", path, "--format", "json"],
+        "argus": ["argus", "-X", "-m", "-A", "-J", "-R", "-Z", "-r", path, "-w", out / "argus"],
+        "nfpcapd": ["nfpcapd", "-r", path, "-w", out],
+    }
+    if path.suffix == ".gz":  # neither peer unpacks gzip itself
+        for peer in ("argus", "nfpcapd"):
+            piped = ["-" if part == path else part for part in chosen[peer]]
+            chosen[peer] = ["sh", "-c", 'gzip -dc "$0" | "$@"', path, *piped]
+    if path.name == "sparse.pcap":  # nfpcapd makes a file for every five minutes of its two years
+        chosen["nfpcapd"] += ["-t", str(365 * 86_400)]
+    return chosen
+
+
+def measure(command: list, path: Path, out: Path) -> tuple[float, float]:
+    """Seconds and peak megabytes, with the input in the page cache."""
+    shutil.rmtree(out, ignore_errors=True)
+    out.mkdir()
+    subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+    started = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    return time.perf_counter() - started if status == 0 else float("nan"), usage.ru_maxrss / 1000
+
+
+def main(captures: Path, folder: Path, names: list[str]) -> None:
+    out = folder / "out"
+    small = make_input("small.pcapng", captures, folder)
+    for command in ("flows", "scan"):  # compiles the kernels
+        measure(commands(small, out)[command], small, out)
+    print("| Input | `flows` | `scan` | Argus | nfpcapd |\n|---|---|---|---|---|")
+    for name in names or ["busy.pcap", "sparse.pcap", "one-packet.pcap", "busy.pcapng.gz", "small.pcapng"]:
+        path = make_input(name, captures, folder)
+        rounds = [
+            [measure(command, path, out) for command in commands(path, out).values()] for _ in range(ROUNDS)
+        ]
+        cells = [
+            f"{statistics.median(seconds for seconds, _ in runs):.2f} s, {max(peak for _, peak in runs):.0f} MB"
+            for runs in zip(*rounds, strict=True)
+        ]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    shutil.rmtree(out)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
