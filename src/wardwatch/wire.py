@@ -52,7 +52,7 @@ def either32(data: Bytes, at: Int, big_endian: bool) -> Int:
 @inline
 def mix(digest: Int, value: Int) -> Int:
     """Fold a value into a 64-bit hash."""
-    product = (np.uint64(digest) ^ np.uint64(value)) * _GOLDEN_RATIO
+    product = np.uint64(np.int64(digest) ^ np.int64(value)) * _GOLDEN_RATIO
     return np.int64(product ^ (product >> np.uint64(32)))
 
 
