@@ -1,4 +1,4 @@
-"""How Python becomes machine code: the two decorators of every Numba kernel, and their cache."""
+"""How Python becomes machine code: the decorators of every Numba kernel, and their cache."""
 
 import hashlib
 import os
@@ -41,6 +41,19 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Let kernels call a function. Called from Python it stays plain Python."""
     return register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Like `inline`, for a function that is large or has many callers, and would take long to compile into each."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def paste(function: Function) -> Function:
+    """For a function with one caller, on the way from a kernel to much other code.
+
+    Numba compiles all that a function calls once more with it. Pasting it into its caller saves that round.
+    """
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def record(**fields: str) -> np.dtype:

@@ -5,6 +5,7 @@ from wardwatch.kernels import Int, Record, inline
 
 IPV4, ARP_FRAME, ERSPAN_III, ETHERNET, IPV6 = 0x0800, 0x0806, 0x22EB, 0x6558, 0x86DD
 MPLS, MPLS_MULTICAST, PPP, PPPOE, ERSPAN_II = 0x8847, 0x8848, 0x880B, 0x8864, 0x88BE
+LLDP_FRAME = 0x88CC
 VLAN_TAGS = (0x8100, 0x88A8, 0x9100)
 MAX_802_3_LENGTH = 1500  # an EtherType up to here is a length, and an LLC header follows
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from wardwatch.capture import layers
 from wardwatch.capture.layers import stop, too_short
-from wardwatch.capture.packets import Fate
+from wardwatch.capture.packets import LLDP, Fate
 from wardwatch.errors import InputError
 from wardwatch.kernels import Bytes, Int, Record, inline
 from wardwatch.wire import be16, be32, be48, le16, le32, u8
@@ -79,6 +79,11 @@ def ethernet(frame: Bytes, at: Int, packet: Record) -> tuple[Int, Int]:
 
 @inline
 def other_link_layer(frame: Bytes, at: Int, layer: Int, packet: Record) -> tuple[Int, Int]:
+    if layer == layers.LLDP_FRAME:
+        packet.protocol, packet.payload_start, packet.payload_captured = LLDP, at, max(0, len(frame) - at)
+        packet.src_high = packet.src_low = packet.dst_high = packet.dst_low = packet.src_port = (
+            packet.dst_port
+        ) = 0
     tagged = layer in layers.VLAN_TAGS
     llc = layer <= layers.MAX_802_3_LENGTH or layer == layers.LLC
     mpls = layer in (layers.MPLS, layers.MPLS_MULTICAST)

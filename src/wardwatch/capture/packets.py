@@ -10,6 +10,7 @@ MAX_RECORD_BYTES = 16 << 20  # far above any real frame: Wireshark stops at 256 
 
 ICMP, TCP, UDP, ICMPV6, SCTP = 1, 6, 17, 58, 132
 ARP = 256  # has no IP protocol number, but is metered like one
+LLDP = 257  # is not metered, but its payload is read
 FIN, SYN, RST, PSH, ACK, URG = 0x01, 0x02, 0x04, 0x08, 0x10, 0x20
 ARP_REQUEST, ARP_REPLY = 1, 2
 NO_MAC = -1

@@ -11,6 +11,7 @@ from wardwatch.capture.packets import (
     FIN,
     ICMP,
     ICMPV6,
+    LLDP,
     NO_MAC,
     PSH,
     RST,
@@ -21,11 +22,13 @@ from wardwatch.capture.packets import (
     is_group_mac,
     is_to_group,
 )
-from wardwatch.flows import streams
-from wardwatch.kernels import Bytes, Int, Record, Table, inline, kernel, record
-from wardwatch.protocols import echo, neighbours, registry
+from wardwatch.flows import rewrites, streams
+from wardwatch.kernels import Bytes, Int, Record, Table, inline, kernel, paste, record
+from wardwatch.protocols import echo, lldp, neighbours, registry
+from wardwatch.protocols.last_times import is_due
 from wardwatch.protocols.messages import MAX_LINE_BYTES, App, Kind, Outbox, emit
 from wardwatch.protocols.neighbours import Claim
+from wardwatch.protocols.statements import STATEMENTS_PER_PACKET
 from wardwatch.wire import IPV4_MAPPED, mix, serial_difference
 
 MESSAGES_PER_PACKET = 256  # room that is kept for one packet; more are counted as lost
@@ -33,11 +36,9 @@ SIGHTING_EVERY_TICKS = 30
 _LINK_EVENT_EVERY_TICKS = 2
 _ANSWER_WITHIN_TICKS = 5
 _REAL_STREAK = 4  # packets in a row from one address
+_COPIES = (Fate.RELAYED_COPY.value, Fate.DUPLICATE.value)
 _ECHO_TYPES = ((ICMP, 0), (ICMP, 8), (ICMPV6, 128), (ICMPV6, 129))
 
-# When something last happened. One thing may push out another, which costs a repeated message at worst.
-LAST_TIME = record(key="i8", tick="i8")
-LAST_TIME_SLOTS = 1 << 16
 SENDER = record(address="i8", streak="i8")
 SENDER_SLOTS = 1 << 12
 
@@ -48,6 +49,7 @@ class Inspection(NamedTuple):
     last_told: Table
     last_asked: Table
     senders: Table
+    segments: rewrites.Segments
 
 
 @kernel
@@ -58,26 +60,48 @@ def inspect_packets(
     cursor = outbox.cursor[0]
     for row in range(start, len(packets)):
         packet, placement = packets[row], placements[row]
-        if packet.fate != Fate.USED.value and packet.fate != Fate.RELAYED_COPY.value:
+        if packet.fate != Fate.USED.value and packet.fate not in _COPIES and packet.protocol != LLDP:
             continue
-        if cursor.rows and (
+        if (cursor.rows or cursor.statements) and (
             cursor.rows + MESSAGES_PER_PACKET > len(outbox.messages)
             or cursor.text + MESSAGES_PER_PACKET * MAX_LINE_BYTES > len(outbox.text)
+            or cursor.statements + STATEMENTS_PER_PACKET > len(outbox.statements)
         ):
             return row
-        cursor.packet_start = cursor.rows
+        cursor.packet_start, cursor.packet_statements = cursor.rows, cursor.statements
+        payload = data[packet.payload_start : packet.payload_start + packet.payload_captured]
+        if len(payload):
+            _note_packet(cursor, packet, placement.tick)
         app = App.UNKNOWN.value
-        if packet.fate == Fate.RELAYED_COPY.value:
-            _tell_link_event(state, Kind.RELAY, packet, placement.tick, outbox)
-        else:
-            payload = data[packet.payload_start : packet.payload_start + packet.payload_captured]
+        if packet.fate == Fate.USED.value:
             app = _inspect(state, payload, packet, placement, outbox)
+        elif packet.fate == Fate.RELAYED_COPY.value:
+            _tell_link_event(state, Kind.RELAY, packet, placement.tick, outbox)
+        elif packet.protocol == LLDP:
+            app = App.LLDP.value
+            lldp.parse(payload, packet.src_mac, outbox)
+        # A copy is told by its headers and checksum, which a careful forger keeps as they were.
+        watched = app in rewrites.WATCHED or packet.fate in _COPIES
+        if watched and packet.protocol == TCP and not packet.flags & RST and not packet.later_fragment:
+            app = rewrites.compare(state.segments, payload, packet, placement.tick, app, outbox)
         for number in range(cursor.packet_start, cursor.rows):
             _stamp(outbox.messages[number], packet, placement.tick, app)
+        for number in range(cursor.packet_statements, cursor.statements):
+            _stamp(outbox.statements[number], packet, placement.tick, app)
+            outbox.statements[number].ttl = packet.ttl
     return -1
 
 
 @inline
+def _note_packet(cursor: Record, packet: Record, tick: Int) -> None:
+    cursor.tick, cursor.time, cursor.port = tick, packet.time, min(packet.src_port, packet.dst_port)
+    cursor.src_high, cursor.src_low = packet.src_high, packet.src_low
+    cursor.dst_high, cursor.dst_low = packet.dst_high, packet.dst_low
+    cursor.sender = mix(mix(0, packet.src_high), packet.src_low)
+    cursor.receiver = mix(mix(0, packet.dst_high), packet.dst_low)
+
+
+@paste
 def _inspect(state: Inspection, payload: Bytes, packet: Record, placement: Record, outbox: Outbox) -> Int:
     slot = np.int64(placement.slot)
     if placement.opens_flow:
@@ -104,7 +128,7 @@ def _inspect(state: Inspection, payload: Bytes, packet: Record, placement: Recor
     return np.int64(talk.app)
 
 
-@inline
+@paste
 def _read_segment(
     state: streams.Streams, payload: Bytes, packet: Record, placement: Record, talk: Record, outbox: Outbox
 ) -> None:
@@ -133,13 +157,11 @@ def _read_neighbours(last_asked: Table, payload: Bytes, packet: Record, tick: In
     else:
         return
     if is_reply:
-        asked = not _is_due(
-            last_asked, mix(mix(high, low), packet.dst_low), tick, _ANSWER_WITHIN_TICKS, False
-        )
+        asked = not is_due(last_asked, mix(mix(high, low), packet.dst_low), tick, _ANSWER_WITHIN_TICKS, False)
         to_all = is_group_mac(packet.dst_mac) or packet.dst_mac == NO_MAC
         claim = Claim.ANSWER.value if asked else Claim.ANNOUNCEMENT.value if to_all else Claim.WHISPER.value
     else:
-        _is_due(last_asked, mix(wanted, packet.src_low), tick, 0)
+        is_due(last_asked, mix(wanted, packet.src_low), tick, 0)
         if packet.protocol != ARP:
             return
         claim = Claim.ANNOUNCEMENT.value if packet.src_low == packet.dst_low else Claim.ASKING.value
@@ -162,26 +184,16 @@ def _tell_sighting(state: Inspection, packet: Record, placement: Record, app: In
         if sender.streak < _REAL_STREAK:
             return
     key = mix(mix(address, packet.src_mac), app << 9 | np.int64(packet.ttl) << 1 | converses)
-    if _is_due(state.last_told, key, placement.tick, SIGHTING_EVERY_TICKS):
+    if is_due(state.last_told, key, placement.tick, SIGHTING_EVERY_TICKS):
         sighting = emit(outbox, Kind.SIGHTING)
         sighting.value, sighting.code = packet.ttl, converses
 
 
 @inline
 def _tell_link_event(state: Inspection, kind: Kind, packet: Record, tick: Int, outbox: Outbox) -> None:
-    key = mix(mix(mix(-kind.value, packet.src_mac), packet.dst_mac), 0)
-    if _is_due(state.last_told, key, tick, _LINK_EVENT_EVERY_TICKS):
+    key = mix(mix(mix(kind.value << 56, packet.src_mac), packet.dst_mac), 0)
+    if is_due(state.last_told, key, tick, _LINK_EVENT_EVERY_TICKS):
         emit(outbox, kind)
-
-
-@inline
-def _is_due(last_times: Table, key: Int, tick: Int, every: Int, note: bool = True) -> bool:
-    """Whether `every` ticks have passed since this was last noted."""
-    last = last_times[key & (len(last_times) - 1)]
-    due = last.key != key or tick - last.tick >= every
-    if due and note:
-        last.key, last.tick = key, tick
-    return due
 
 
 @inline

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wardwatch.kernels import Bytes, Int, Record, Table, inline, record
-from wardwatch.protocols.messages import NEED_MORE, Outbox
+from wardwatch.kernels import Bytes, Int, Record, Table, inline, paste, record
+from wardwatch.protocols.messages import LOST, NEED_MORE, SIDE, Outbox
 from wardwatch.protocols.registry import parse_stream
 from wardwatch.wire import serial_difference
 
@@ -18,7 +18,7 @@ HOLE_TICKS = 3  # after this, a missing segment is one that the capture lost, an
 _MAX_SKIP_BYTES = 1 << 30
 
 # `wanted` is the sequence number of the first byte not dealt with; `buffer` counts from 1, and 0 is none.
-STREAM = record(wanted="u4", buffer="i4", started="?")
+STREAM = record(wanted="u4", buffer="i4", started="?", **SIDE)
 _BUFFER = record(owner="i8", since_tick="i8", in_order="i4", extent="i4", next_free="i4")
 _POOL = record(free="i8", hand="i8", gaps="i8")
 
@@ -47,9 +47,10 @@ def restart(state: Streams, number: Int, seq: Int, started: bool) -> None:
     _release(state, number)
     state.streams[number].wanted = seq & 0xFFFFFFFF
     state.streams[number].started = started
+    state.streams[number].phase = state.streams[number].code = LOST
 
 
-@inline
+@paste
 def feed(
     state: Streams,
     number: Int,
@@ -80,7 +81,7 @@ def feed(
             data = state.content[stream.buffer, : state.buffers[stream.buffer].in_order]
         used = 0
         while used < len(data):
-            step = parse_stream(data[used:], number & 1 == 0, server_port, talk, outbox)
+            step = parse_stream(data[used:], number & 1 == 0, server_port, stream, talk, outbox)
             if step == NEED_MORE:
                 if len(data) - used >= BUFFER_BYTES:  # a message too long to hold
                     used = len(data)
@@ -109,6 +110,7 @@ def _give_up_hole(state: Streams, number: Int, seq: Int) -> None:
     while resume < buffer.extent and not present[resume]:
         resume += 1
     _advance(state, number, resume if resume < buffer.extent else serial_difference(seq, stream.wanted))
+    stream.phase = stream.code = LOST
     state.pool[0].gaps += 1
 
 

@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wardwatch.kernels import Bytes, Int, Record, Table, inline, record
+from wardwatch.kernels import Bytes, Int, Record, Table, inline, record, subroutine
 from wardwatch.wire import literal, u8
 
 # A stream parser returns how many bytes it has dealt with, which may be more than it was given, or this.
 NEED_MORE = 0
+# What a parser remembers about one direction of a connection. After a gap its phase is LOST and its code 0.
+SIDE = {"phase": "u1", "code": "u1", "marks": "u1", "left": "i8"}
+SIDE |= dict.fromkeys(("name", "identity", "content", "unit", "patient"), "i8")  # digests, for a statement
+LOST = 0
 
 
 class App(IntEnum):
@@ -21,10 +25,30 @@ class App(IntEnum):
     MQTT = 3
     SSH = 4
     TELNET = 5
+    HL7 = 6
+    DICOM = 7
+    COAP = 8
+    HTTP = 9
+    FHIR = 10
+    SDC = 11
+    IEEE11073 = 12
+    TLS = 13
+    MDNS = 14
+    LLMNR = 15
+    LLDP = 16
+    SSDP = 17
+    WSD = 18
 
     @property
     def label(self) -> str:
-        return "Telnet" if self is App.TELNET else self.name
+        spelled = {
+            "TELNET": "Telnet",
+            "COAP": "CoAP",
+            "IEEE11073": "IEEE 11073",
+            "MDNS": "mDNS",
+            "WSD": "WS-Discovery",
+        }
+        return spelled.get(self.name, self.name)
 
 
 class Kind(IntEnum):
@@ -41,6 +65,12 @@ class Kind(IntEnum):
     FACT = 10  # `text` is the Fact `code` about `src`, or about `mac` where that is set
     IN_THE_CLEAR = 11  # `src` sent what the Exposure `code` names to `dst` unencrypted
     PEER_NAME = 12  # `src` looked up, or asked for, `address` by the name `text`
+    # A segment that `mac` sent is seen again with other bytes; `code` is 1 if its first receiver sends it.
+    REWRITTEN = 20
+    TITLE_REFUSED = 21  # a DICOM association; `digest` tells one pair of titles from another
+    WILDCARD_QUERY = 22  # `src` searched a whole archive, or with `code` 1 asked to be sent it
+    RETRIEVAL = 23  # `src` fetched `value` studies or patients; `digest` tells one request from another
+    RETRIEVED = 24  # a retrieval ended after `value` objects
 
 
 class Fact(IntEnum):
@@ -76,17 +106,14 @@ class Exposure(IntEnum):
     PASSWORD = 1
 
 
+# What is filled in from the packet. `to_client` makes its receiver the `src`, so that `src` is the client.
+FROM_PACKET = dict.fromkeys(
+    ("tick", "time", "src_high", "src_low", "dst_high", "dst_low", "src_mac", "dst_mac"), "i8"
+)
+FROM_PACKET |= {"src_port": "u2", "dst_port": "u2", "vlan": "u2", "app": "u1", "to_client": "?"}
+
 MESSAGE = record(
-    # Filled in from the packet:
-    tick="i8",
-    time="i8",
-    src_high="i8",
-    src_low="i8",
-    dst_high="i8",
-    dst_low="i8",
-    src_mac="i8",
-    dst_mac="i8",
-    # Filled in by the parser:
+    **FROM_PACKET,
     address_high="i8",
     address_low="i8",
     mac="i8",
@@ -94,17 +121,19 @@ MESSAGE = record(
     value="i8",
     code="u2",
     kind="u1",
-    to_client="?",  # makes the packet's receiver the message's `src`, so that `src` is the client
-    # From the packet again:
-    src_port="u2",
-    dst_port="u2",
-    vlan="u2",
-    app="u1",
 )
 
 MAX_TEXT_BYTES = 255
 MAX_LINE_BYTES = 3 * MAX_TEXT_BYTES + 1
-CURSOR = record(rows="i8", text="i8", line_start="i8", packet_start="i8", lost="i8", secret="i8")
+CURSOR = record(
+    **dict.fromkeys(("rows", "text", "line_start", "packet_start", "statements", "packet_statements"), "i8"),
+    lost="i8",
+    secret="i8",
+    # About the packet in hand. `sender` and `receiver` are digests, and `port` is the service's.
+    **dict.fromkeys(
+        ("tick", "time", "src_high", "src_low", "dst_high", "dst_low", "sender", "receiver", "port"), "i8"
+    ),
+)
 _HEX = literal(b"0123456789ABCDEF")
 _NEWLINE, _PERCENT = b"\n%"
 
@@ -115,9 +144,11 @@ class Outbox(NamedTuple):
     cursor: Table
     messages: Table
     text: Bytes
+    statements: Table
+    told: Table  # when each fact was last passed on
 
 
-@inline
+@subroutine
 def emit(outbox: Outbox, kind: Kind) -> Record:
     """Start a message. When there is no room it takes the place of the last, which is counted as lost."""
     cursor = outbox.cursor[0]
@@ -170,7 +201,13 @@ def write_byte(outbox: Outbox, byte: Int) -> None:
     text[np.uint64(cursor.text - 1)] = _NEWLINE
 
 
-@inline
+@subroutine
 def write_text(outbox: Outbox, text: Bytes) -> None:
     for at in range(min(len(text), MAX_TEXT_BYTES)):
         write_byte(outbox, u8(text, at))
+
+
+@inline
+def write_hex(outbox: Outbox, data: Bytes) -> None:
+    for at in range(2 * len(data)):
+        write_byte(outbox, u8(_HEX, u8(data, at // 2) >> (0 if at & 1 else 4) & 0x0F))

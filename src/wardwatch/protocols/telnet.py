@@ -1,7 +1,8 @@
 """Telnet (RFC 854): failed logins, told from what the server says after it asks for a password."""
 
-from wardwatch.kernels import Bytes, Int, Record, inline
-from wardwatch.protocols.messages import Kind, Outbox, emit
+from wardwatch.kernels import Bytes, Int, Record, inline, subroutine
+from wardwatch.protocols.facts import tell_exposure
+from wardwatch.protocols.messages import Exposure, Kind, Outbox, emit
 from wardwatch.wire import lower, mix, u8
 
 PORTS = (23, 2323)
@@ -25,13 +26,15 @@ def recognises(data: Bytes) -> bool:
     return len(data) >= 3 and u8(data, 0) == _IAC and _WILL <= u8(data, 1) <= _DONT and u8(data, 2) < 50
 
 
-@inline
+@subroutine
 def parse(data: Bytes, from_client: bool, talk: Record, outbox: Outbox) -> Int:
     for at in range(len(data)):
         byte = u8(data, at)
         if not from_client:
             _hear_server(lower(byte), talk, outbox)
         elif byte in (0x0A, 0x0D):
+            if talk.telnet_patience and not talk.telnet_answered:
+                tell_exposure(outbox, Exposure.PASSWORD)
             talk.telnet_answered = True
         elif 0x20 <= byte < 0x7F:
             talk.telnet_typed = mix(talk.telnet_typed or outbox.cursor[0].secret, byte)

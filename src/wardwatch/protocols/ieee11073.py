@@ -1,0 +1,58 @@
+"""IEEE 11073-20601, the exchange protocol of personal health devices, in its MDER encoding over TCP."""
+
+from wardwatch.kernels import Bytes, Int, inline, subroutine
+from wardwatch.protocols.facts import is_news, tell_exposure, tell_role
+from wardwatch.protocols.messages import NEED_MORE, Exposure, Fact, Kind, Outbox, Role, emit, write_hex
+from wardwatch.wire import be16, be32, be64, u8
+
+_REQUEST, _RESPONSE, _PRESENTATION = 0xE200, 0xE300, 0xE700
+_VERSION_1, _PROTOCOL = 0x80000000, 20601
+_SYSTEM_ID = 18  # where its length stands in the association information
+_EVENT_REPORTS, _FIRST_SCAN_REPORT, _LAST_SCAN_REPORT = (0x0100, 0x0101), 0x0D1D, 0x0D24
+_BYTES_READ = 256
+
+
+@inline
+def recognises(data: Bytes) -> bool:
+    if len(data) < 12 or be16(data, 0) != _REQUEST:
+        return False
+    return be32(data, 4) == _VERSION_1 and be16(data, 2) == be16(data, 10) + 8
+
+
+@subroutine
+def parse(data: Bytes, outbox: Outbox) -> Int:
+    if not _REQUEST <= u8(data, 0) << 8 <= _PRESENTATION:
+        return len(data)
+    if len(data) < 4 or len(data) < min(4 + be16(data, 2), _BYTES_READ):
+        return NEED_MORE
+    kind, end = be16(data, 0), 4 + be16(data, 2)
+    unit = data[: min(end, _BYTES_READ)]
+    if kind == _REQUEST:
+        at = 12
+        while at + 4 <= len(unit) and be16(unit, at) != _PROTOCOL:
+            at += 4 + be16(unit, at + 2)
+        _tell_system_id(unit[at + 4 :], outbox)
+        tell_role(outbox, Role.MEDICAL_DEVICE.value)
+    elif kind == _RESPONSE and len(unit) >= 10 and be16(unit, 6) == _PROTOCOL:
+        _tell_system_id(unit[10:], outbox)
+    elif kind == _PRESENTATION and _reports_measurements(unit):
+        tell_exposure(outbox, Exposure.PATIENT_DATA)
+    return end
+
+
+@inline
+def _reports_measurements(unit: Bytes) -> bool:
+    is_report = len(unit) >= 20 and be16(unit, 8) in _EVENT_REPORTS
+    return is_report and _FIRST_SCAN_REPORT <= be16(unit, 18) <= _LAST_SCAN_REPORT
+
+
+@subroutine
+def _tell_system_id(information: Bytes, outbox: Outbox) -> None:
+    at = _SYSTEM_ID + 2
+    if (
+        len(information) >= at + 8
+        and be16(information, _SYSTEM_ID) == 8
+        and is_news(outbox, be64(information, at))
+    ):
+        emit(outbox, Kind.FACT).code = Fact.UDI.value
+        write_hex(outbox, information[at : at + 8])
