@@ -45,7 +45,7 @@ def inline(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `inline`, for a function that is large or has many callers, and would take long to compile into each."""
-    return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
 def paste(function: Function) -> Function:
@@ -62,7 +62,7 @@ def record(**fields: str) -> np.dtype:
     return np.dtype((row, np.dtype(list(fields.items()), align=True)))
 
 
-class _PlainRow(np.record):
+class _PlainRow(np.record):  # type: ignore[misc]
     """A row as plain Python sees it. As in a kernel, a field such as `flags` hides NumPy's own attribute."""
 
     def __getattribute__(self, name: str) -> Any:

@@ -1,5 +1,6 @@
-"""The one way from captures to flows, devices and incidents."""
+"""The one way from captures to devices and incidents."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,12 +9,14 @@ from wardwatch.detectors.arp_spoofing import ArpSpoofing
 from wardwatch.detectors.finding import Detector
 from wardwatch.detectors.learned import LearnedModel
 from wardwatch.detectors.registry import DETECTORS
-from wardwatch.devices.inventory import Device, Inventory
+from wardwatch.devices.assets import Assets, with_asset
+from wardwatch.devices.device import Device
+from wardwatch.devices.inventory import Inventory
 from wardwatch.flows.inspector import Inspector
 from wardwatch.flows.meter import BATCH_ROWS, Meter
 from wardwatch.flows.state import MAX_OPEN_FLOWS
 from wardwatch.flows.summary import Summary, summarise
-from wardwatch.flows.traffic import observe
+from wardwatch.flows.traffic import Traffic, observe
 from wardwatch.incidents.incident import Incident, group_findings
 from wardwatch.settings import Settings
 from wardwatch.threads import in_background
@@ -34,25 +37,58 @@ def scan(
     *,
     settings: Settings | None = None,
     model: "Model | None" = None,
+    assets: Assets | None = None,
+    peers: bool = False,
     progress: Progress | None = None,
     batch_rows: int = BATCH_ROWS,
 ) -> Scan:
-    """Scan capture files, folders of them, or `-` for standard input, as one timeline."""
-    settings = settings or Settings()
-    detectors: list[Detector] = [detector(settings) for detector in DETECTORS]
-    if model is not None:
-        detectors.append(LearnedModel(model))
-    timeline, inventory = Timeline(inputs, progress), Inventory(settings)
-    meter = Meter(activity=True, closed=model is not None, batch_rows=batch_rows)
-    inspector = Inspector(MAX_OPEN_FLOWS, batch_rows)
-    for traffic in in_background(observe(in_background(timeline), meter, inspector)):
-        inventory.advance(traffic)
-        for detector in detectors:
-            detector.advance(traffic)
-    evicted = inspector.losses | {"devices": inventory.evicted} | {one.name: one.evicted for one in detectors}
-    spoofing = next(detector for detector in detectors if isinstance(detector, ArpSpoofing))
-    return Scan(
-        summarise(meter, timeline.reading, evicted),
-        inventory.devices(spoofing.false_claims),
-        group_findings(finding for detector in detectors for finding in detector.findings()),
+    """Scan capture files, folders of them, or `-` for standard input, as one timeline.
+
+    With `peers`, each device lists those that it spoke with.
+    """
+    learned = [LearnedModel(model)] if model else []
+    scanner = Scanner(
+        settings or Settings(), learned, flows=bool(model), detailed=peers, batch_rows=batch_rows
     )
+    for _ in scanner.read(Timeline(inputs, progress)):
+        pass
+    return scanner.result(assets or {})
+
+
+class Scanner:
+    """One pass over a timeline. With `flows`, its traffic includes closed flows with their features."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        more_detectors: Sequence[Detector] = (),
+        *,
+        flows: bool,
+        detailed: bool,
+        batch_rows: int = BATCH_ROWS,
+    ) -> None:
+        self.detectors: list[Detector] = [*(detector(settings) for detector in DETECTORS), *more_detectors]
+        self.inventory = Inventory(settings, detailed)
+        self._meter = Meter(activity=True, closed=flows, batch_rows=batch_rows)
+        self._inspector = Inspector(MAX_OPEN_FLOWS, batch_rows)
+
+    def read(self, timeline: Timeline) -> Iterator[Traffic]:
+        """Yields each run of ticks, once the inventory and the detectors have taken it in."""
+        self._reading = timeline.reading
+        for traffic in in_background(observe(in_background(timeline), self._meter, self._inspector)):
+            self.inventory.advance(traffic)
+            for detector in self.detectors:
+                detector.advance(traffic)
+            yield traffic
+
+    def incidents(self, devices: Sequence[Device] = ()) -> list[Incident]:
+        return group_findings((finding for one in self.detectors for finding in one.findings()), devices)
+
+    def result(self, assets: Assets) -> Scan:
+        spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
+        self.inventory.false_claims = spoofing.false_claims
+        devices = [with_asset(device, assets) for device in self.inventory.devices()]
+        incidents = self.incidents(devices)
+        evicted = self._inspector.losses | {"inventory": self.inventory.evicted}
+        evicted |= {detector.name: detector.evicted for detector in self.detectors}
+        return Scan(summarise(self._meter, self._reading, evicted), devices, incidents)

@@ -10,6 +10,7 @@ from numba.extending import intrinsic, overload
 
 from wardwatch.kernels import Int, Table
 
+_OPTIONS: Any = {"_nrt": False, "forceinline": True}
 _CACHE_LINE = 64
 _INT32, _POINTER = ir.IntType(32), ir.IntType(8).as_pointer()
 _TO_WRITE_AND_KEEP_DATA = [_INT32(1), _INT32(3), _INT32(1)]
@@ -34,7 +35,7 @@ def _prefetch(_: Any, table: Any, row: Any) -> tuple[Any, Callable[..., Any]]:
     return types.none(table, types.int64), generate
 
 
-@overload(prefetch, jit_options={"_nrt": False, "forceinline": True})
+@overload(prefetch, jit_options=_OPTIONS)
 def _compiled_prefetch(table: Table, row: Int) -> Callable[[Table, Int], None]:
     def call(table: Table, row: Int) -> None:
         _prefetch(table, row)  # type: ignore[call-arg]

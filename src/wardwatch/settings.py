@@ -74,12 +74,23 @@ class Thresholds(Section):
     icmp_tunnel: Threshold = Threshold(count=30, seconds=600)
 
 
+class Retention(Section):
+    days: int = Field(default=400, gt=0)  # over a year, for a yearly review
+    megabytes: int = Field(default=2000, gt=0)
+
+
 class Settings(Section):
+    network: str = Field(
+        default="main", min_length=1, max_length=100
+    )  # two hospitals may use the same addresses
     home_networks: Networks | None = None  # by default the private ranges, and hosts seen on the link
     scanners: tuple[KnownHost, ...] = ()
     monitors: tuple[KnownHost, ...] = ()
     trusted_domains: Domains = ()
     thresholds: Thresholds = Thresholds()
+    # For the baseline and the site's model. This is one false alarm in 50 days from each device.
+    false_alarms_per_device_day: float = Field(default=0.02, gt=0, le=24)
+    retention: Retention = Retention()
 
     @property
     def inside(self) -> tuple[IPv4Network | IPv6Network, ...]:

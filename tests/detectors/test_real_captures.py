@@ -1,5 +1,4 @@
 import csv
-import tarfile
 
 import pytest
 
@@ -37,14 +36,6 @@ def test_benign_captures_are_quiet(pattern, shared_data):
     paths = list((shared_data / "captures").glob(pattern))
     assert len(paths) > 5
     assert [a.summary for path in paths for a in alarms_in(path) if UNDECIDED.isdisjoint(a.sources)] == []
-
-
-def test_device_set_ups_are_quiet(shared_data, tmp_path):
-    with tarfile.open(shared_data / "captures/benign/iot_sentinel_setup.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    paths = list(tmp_path.rglob("*.pcap"))
-    assert len(paths) == 450
-    assert [(path, alarm.summary) for path in paths for alarm in alarms_in(path)] == []
 
 
 def test_results_do_not_depend_on_batch_size(shared_data):

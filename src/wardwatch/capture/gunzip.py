@@ -27,7 +27,7 @@ class Gunzip:
                 self._member = isal_zlib.decompressobj(_GZIP_FORMAT)
             try:
                 unpacked = self._member.decompress(self._packed, min(len(buffer), _UNPACK_BYTES))
-            except igzip_lib.IsalError as error:
+            except igzip_lib.IsalError as error:  # type: ignore[misc]
                 raise DamagedGzipError from error
             self._packed = self._member.unconsumed_tail
             if unpacked:

@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from wardwatch.cli import compare, demo, evaluate, flows, predict, reproduce, scan, train
+from wardwatch.cli import (
+    compare,
+    demo,
+    devices,
+    evaluate,
+    explain,
+    flows,
+    incidents,
+    predict,
+    reproduce,
+    scan,
+    train,
+)
 from wardwatch.errors import InputError
 from wardwatch.text import printable
 
@@ -16,10 +28,13 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo.demo)
 app.command()(scan.scan)
 app.command()(flows.flows)
+app.command()(devices.devices)
+app.add_typer(incidents.app, name="incidents")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)
 app.command()(compare.compare)
+app.command()(explain.explain)
 app.command()(reproduce.reproduce)
 
 

@@ -44,10 +44,14 @@ def reading_progress() -> Iterator[Callable[[int, int | None], None]]:
         yield show
 
 
+def warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
+
+
 def tell_problems(summary: "Summary") -> None:
     """Called after the results are out: a damaged input costs its own rest, and nothing else."""
-    for warning in summary.warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
+    warn(summary.warnings)
     if summary.damage:
         more = f" (and {len(summary.damage) - 1:,} more inputs)" if len(summary.damage) > 1 else ""
         raise InputError(summary.damage[0] + more)

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from wardwatch.cli.capture_options import Captures, SettingsFile
-from wardwatch.cli.progress import reading_progress, tell_problems
+from wardwatch.cli.capture_options import AssetsFile, Captures, OptionalSiteFolder, SettingsFile
+from wardwatch.cli.progress import tell_problems
+from wardwatch.cli.scanning import run_scan
 
 SEVERITY_REACHED = 1
 
@@ -18,7 +19,9 @@ OutputFormat = Annotated[Format, Option("--format", case_sensitive=False)]
 
 def scan(
     inputs: Captures,
+    site: OptionalSiteFolder = None,
     settings: SettingsFile = None,
+    assets: AssetsFile = None,
     model: Annotated[
         Path | None,
         Option("--model", metavar="MODEL", help="Also score every flow with a model from `train`."),
@@ -30,16 +33,7 @@ def scan(
     ] = None,
 ) -> None:
     """Find devices and incidents in captures."""
-    from wardwatch import pipeline
-    from wardwatch.settings import load_settings
-
-    chosen, trained = load_settings(settings) if settings else None, None
-    if model:
-        from wardwatch.learning.model import load_model
-
-        trained = load_model(model)
-    with reading_progress() as progress:
-        result = pipeline.scan(inputs, settings=chosen, model=trained, progress=progress)
+    result = run_scan(inputs, site, settings, assets, model)
     if output_format == Format.json:
         from wardwatch.incidents.json_report import json_report
 

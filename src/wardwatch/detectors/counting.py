@@ -95,6 +95,7 @@ class CountingDetector(ABC):
             name = self._known[case["known"]].name
             subject, severity, advice = f"{subject} as {name}", Severity.INFO, _EXPECTED_ADVICE
             summary = f"{summary.removesuffix('.')}, as expected of {name}."
+        ports = case.values.get("dst_port")
         return Finding(
             kind=self.kind,
             subject=subject,
@@ -110,4 +111,7 @@ class CountingDetector(ABC):
             advice=advice,
             technique=self.technique,
             packet_filter=self.packet_filter(case),
+            relations=tuple(f"{self.name} {port}" for port in ports.top)
+            if ports and ports.count <= len(ports.top)
+            else (self.name,),
         )

@@ -43,6 +43,7 @@ class Finding:
     advice: str
     technique: Technique | None
     packet_filter: str
+    relations: tuple[str, ...] = ()  # the behaviour that a verdict of false alarm on it would excuse
 
 
 class Detector(Protocol):

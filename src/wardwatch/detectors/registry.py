@@ -1,6 +1,7 @@
 """Every detector that needs no training."""
 
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
+from wardwatch.detectors.cleartext import Cleartext
 from wardwatch.detectors.connection_exhaustion import ConnectionExhaustion
 from wardwatch.detectors.dns_tunnel import DnsTunnel
 from wardwatch.detectors.fingerprinting import Fingerprinting
@@ -17,6 +18,7 @@ from wardwatch.detectors.udp_flood import UdpFlood
 # Where several find the same incident, the first here puts it into words.
 DETECTORS = (
     ArpSpoofing,
+    Cleartext,
     PortScan,
     Fingerprinting,
     Sweep,

@@ -1,127 +1,175 @@
-"""The devices of a network, from who claims which address and who is seen speaking."""
+"""The devices of a network, from who claims which address, who is seen speaking, and what each says of itself."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from ipaddress import ip_address
+from urllib.parse import unquote
 
 import polars as pl
 
-from wardwatch.addresses import address_text, mac_text, within
-from wardwatch.capture.packets import NO_MAC
+from wardwatch.addresses import address_number, address_text, mac_text, within
+from wardwatch.capture.packets import SECOND
+from wardwatch.devices import identity
 from wardwatch.devices.bindings import IS_DIRECT, bindings
+from wardwatch.devices.contacts import VOLUMES, contacts, service_text
+from wardwatch.devices.device import MAX_ADDRESSES, MAX_PEERS, MAX_VALUES_PER_FACT, Device, Fact, Peer
+from wardwatch.devices.identity import IS_UNSPECIFIED, PAIR
+from wardwatch.devices.makers import maker_of
+from wardwatch.devices.roles import with_role
 from wardwatch.flows.traffic import Traffic
-from wardwatch.grouping import key_of
-from wardwatch.protocols.messages import App, Kind
+from wardwatch.protocols import messages
+from wardwatch.protocols.domains import registered_domains
+from wardwatch.protocols.messages import App, Exposure, Kind, Role
 from wardwatch.settings import Settings
-from wardwatch.wire import IPV4_MAPPED
+from wardwatch.tally import Tally
 
-MAX_BINDINGS = 300_000
-MAX_ADDRESSES_PER_DEVICE = 32
-_MAX_UNCLAIMED_ADDRESSES = 8  # a MAC that sends from more is forwarding, or forging
-_MAX_UNPROVEN_ADDRESSES = 200  # behind one MAC, that neither claim their address nor converse
-_KEY = ["mac", "address", "app", "stated", "direct", "proven"]
-
-
-@dataclass(frozen=True)
-class Device:
-    mac: str | None
-    addresses: list[str]
-    protocols: list[str]
-    first_seen: int
-    last_seen: int
+MAX_ROWS = 300_000  # in each of its tables
+HOUR = 3600 * SECOND
+_DEVICE = ("owner", "host")
+_Key = tuple[int | None, int | None]
 
 
 class Inventory:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._parts: list[pl.DataFrame] = []
-        self.evicted = 0
+    """With `detailed` it also keeps each device's peers and hourly totals, which takes a look at every flow."""
+
+    def __init__(self, settings: Settings, detailed: bool = False) -> None:
+        self._settings, self._detailed = settings, detailed
+        self._sightings = Tally(
+            (*PAIR, "kind", "app", "stated", "direct", "proven"), cap=MAX_ROWS, keep=["proven"]
+        )
+        self._facts = Tally((*PAIR, "kind", "app", "code", "value", "text"), cap=MAX_ROWS)
+        self._peers = Tally((*PAIR, "peer", "service", "outgoing"), cap=MAX_ROWS)
+        self._names = Tally(("peer", "name"), cap=MAX_ROWS)
+        self._hours = Tally((*PAIR, "hour"), VOLUMES, cap=4 * MAX_ROWS)
+        self.false_claims: Collection[tuple[int, int]] = ()  # addresses with the MACs that only posed as them
+
+    @property
+    def evicted(self) -> int:
+        return sum(tally.evicted for tally in (self._sightings, self._facts, self._peers, self._hours))
 
     def advance(self, traffic: Traffic) -> None:
-        stated, direct = pl.col("kind") != Kind.SIGHTING.value, pl.col("direct")
-        rows = (
-            bindings(traffic)
-            .with_columns(
-                stated=stated,
-                proven=stated | (pl.col("code") == 1),
-                direct=stated | IS_DIRECT,
-                app=pl.when(stated).then(0).otherwise("app"),
+        kind, named = pl.col("kind"), pl.col("mac") != 0
+        facts = traffic.messages(Kind.FACT, Kind.IN_THE_CLEAR)
+        about_mac = named & (kind == Kind.FACT.value)
+        facts = facts.with_columns(
+            address=pl.when(about_mac).then(pl.lit(0, pl.UInt128)).otherwise("src"),
+            mac=pl.when(about_mac).then("mac").otherwise("src_mac"),
+        )
+        self._facts.add(facts)
+        stated = kind != Kind.SIGHTING.value
+        sightings = pl.concat([bindings(traffic), facts.filter(pl.col("address") == 0)]).with_columns(
+            stated=stated, proven=stated | (pl.col("code") == 1), direct=stated | IS_DIRECT
+        )
+        # Of the peers beyond a router, only the fact that the MAC forwards is kept.
+        near = pl.col("direct") | within(pl.col("address"), self._settings.inside)
+        self._sightings.add(sightings.with_columns(pl.when(near).then("address")))
+        if self._detailed:
+            rows = contacts(traffic, self._settings).collect(engine="in-memory").lazy()
+            self._peers.add(rows.filter(~pl.col("to_group"), pl.col("outgoing") | (pl.col("sent") > 0)))
+            self._hours.add(rows.with_columns(hour=pl.col("first") // HOUR))
+            self._names.add(peer_names(traffic).lazy())
+
+    def devices(self) -> list[Device]:
+        owned = self._owned()
+        facts, peers = defaultdict[_Key, list[Fact]](list), defaultdict[_Key, list[Peer]](list)
+        for key, fact in (*_addresses(owned), *self._told(owned)):
+            facts[key].append(fact)
+        for key, peer in self._met(owned) if self._detailed else ():
+            peers[key].append(peer)
+        apps = pl.col("app").filter(
+            (pl.col("app") != App.UNKNOWN.value) & (pl.col("kind") != Kind.LEASE.value)
+        )
+        rows = owned.group_by(_DEVICE).agg(apps.unique(), pl.col("first").min(), pl.col("last").max())
+        devices = []
+        for owner, host, numbers, first, last in rows.iter_rows():
+            mac = None if owner is None else mac_text(owner)
+            maker = maker_of(mac) if mac else None
+            known = facts[owner, host] + ([Fact("maker", maker, "mac-prefix", first, last)] if maker else [])
+            protocols = sorted(App(number).name.lower() for number in numbers)
+            devices.append(with_role(Device(mac, first, last, protocols, known, peers[owner, host])))
+        return in_order(devices)
+
+    def hourly_totals(self) -> pl.DataFrame:
+        """One row for each `device` and `hour` since 1970 in which it was active."""
+        rows = identity.attribute(self._hours.rows(), self._owned())
+        totals = rows.group_by(*_DEVICE, "hour").agg(
+            pl.col("first").min(), pl.col("last").max(), pl.col(VOLUMES).sum()
+        )
+        return with_device_id(totals).sort("device", "hour")
+
+    def attribute(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows whose `mac` and `address` are a device's, with that `device`."""
+        return with_device_id(identity.attribute(rows, self._owned()))
+
+    def _owned(self) -> pl.DataFrame:
+        return identity.owners(self._sightings.rows(), self._settings, self.false_claims)
+
+    def _told(self, owned: pl.DataFrame) -> Iterator[tuple[_Key, Fact]]:
+        rows = identity.attribute(self._facts.rows(), owned)
+        rows = _latest(rows, (*_DEVICE, "kind", "code"), ("app", "value", "text"), MAX_VALUES_PER_FACT)
+        for owner, host, kind, code, app, number, text, first, last in rows.iter_rows():
+            if kind == Kind.IN_THE_CLEAR:
+                name, value = "cleartext", _spelled(Exposure(code).name)
+            else:
+                name = _spelled(messages.Fact(code).name)
+                value = _spelled(Role(number).name) if code == messages.Fact.ROLE else unquote(text)
+            yield (owner, host), Fact(name, value, App(app).name.lower(), first, last)
+
+    def _met(self, owned: pl.DataFrame) -> Iterator[tuple[_Key, Peer]]:
+        rows = _latest(
+            identity.attribute(self._peers.rows(), owned), _DEVICE, ("peer", "service", "outgoing"), MAX_PEERS
+        )
+        names = dict(self._names.rows().sort("last", "name").select("peer", "name").iter_rows())
+        for owner, host, peer, service, outgoing, first, last in rows.iter_rows():
+            yield (
+                (owner, host),
+                Peer(address_text(peer), names.get(peer), service_text(service), outgoing, first, last),
             )
-            # Of the peers beyond a router, only the fact that the MAC forwards is kept.
-            .with_columns(pl.when(direct | within(pl.col("address"), self._settings.inside)).then("address"))
-        )
-        self._parts.append(_merged(rows).collect(engine="in-memory"))
-        if sum(part.height for part in self._parts) > 2 * MAX_BINDINGS:
-            self._compact()
-
-    def devices(self, false_claims: Collection[tuple[int, int]] = ()) -> list[Device]:
-        self._compact()
-        rows = self._resolve(self._parts[0], false_claims)
-        addresses = pl.col("address").filter(~pl.col("address").is_in(_unspecified())).unique().sort()
-        devices = rows.group_by("mac", pl.when(pl.col("mac").is_null()).then("address").alias("host")).agg(
-            addresses.head(MAX_ADDRESSES_PER_DEVICE),
-            pl.col("app").filter(pl.col("app") != App.UNKNOWN.value).unique(),
-            pl.col("first").min(),
-            pl.col("last").max(),
-        )
-        return [
-            Device(
-                None if mac is None else mac_text(mac),
-                [address_text(number) for number in numbers],
-                sorted(App(app).name.lower() for app in apps),
-                first,
-                last,
-            )
-            for mac, _, numbers, apps, first, last in devices.sort(
-                pl.col("address").list.first(), "mac", nulls_last=True
-            ).iter_rows()
-        ]
-
-    def _resolve(self, rows: pl.DataFrame, false_claims: Collection[tuple[int, int]]) -> pl.DataFrame:
-        """The rows about devices, with `mac` null where the MAC in the packets was a router's."""
-        pair, address = ("mac", "address"), pl.col("address")
-        stated, direct = pl.col("stated"), pl.col("direct")
-        false = pl.DataFrame(list(false_claims), {"address": pl.UInt128, "mac": pl.Int64}, orient="row")
-        rows = rows.join(false, on=pair, how="anti")
-        proven = pl.col("proven").any().over("address")
-        rows = rows.with_columns(proven=proven)
-        rows = rows.filter(
-            pl.col("proven")
-            | (address.filter(~pl.col("proven")).n_unique().over("mac") <= _MAX_UNPROVEN_ADDRESSES)
-        )
-        # A router that answers ARP for the hosts behind it claims addresses whose packets it only forwards.
-        rows = rows.with_columns(claimed=stated.any().over(pair), forwarded=(~direct).any().over(pair))
-        rows = rows.with_columns(unclaimed=address.filter(~pl.col("claimed")).n_unique().over("mac"))
-        forwards = (pl.col("forwarded") & ~pl.col("claimed")).any().over("mac")
-        forwards |= pl.col("unclaimed") > _MAX_UNCLAIMED_ADDRESSES
-        proxied = pl.col("forwarded") & ~(direct & ~stated).any().over(pair)
-        proxied &= address.filter(pl.col("claimed")).n_unique().over("mac") > 2
-        link_local = address // (1 << 118) == 0xFE80 >> 6
-        own = pl.when("claimed").then(~proxied).otherwise(direct.any().over(pair) & (~forwards | link_local))
-        rows = rows.with_columns(pl.when(own & (pl.col("mac") != NO_MAC)).then("mac")).drop_nulls("address")
-        inside, on_link = within(address, self._settings.inside), pl.col("mac").is_not_null()
-        at_home = (
-            inside | on_link
-            if self._settings.home_networks is None
-            else inside.any().over("mac") & (inside | on_link)
-        )
-        # A host seen both on its own link and through a router is one device.
-        known_mac = pl.col("mac").sort_by("last", "mac").drop_nulls().last().over("address")
-        return rows.filter(at_home).with_columns(pl.col("mac").fill_null(known_mac))
-
-    def _compact(self) -> None:
-        merged = _merged(pl.concat(self._parts).lazy()).collect(engine="in-memory")
-        if merged.height > MAX_BINDINGS:
-            self.evicted += merged.height - MAX_BINDINGS
-            merged = merged.sort("stated", "last").tail(MAX_BINDINGS)
-        self._parts = [merged]
 
 
-def _merged(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.group_by(key_of(*_KEY).alias("key")).agg(
-        pl.col(_KEY).first(), pl.col("first").min(), pl.col("last").max()
+def peer_names(traffic: Traffic) -> pl.DataFrame:
+    """Each `peer` with the registered domain, as `name`, by which the device at `src` knows it."""
+    rows = (
+        traffic.messages(Kind.PEER_NAME)
+        .select("tick", "first", "last", "src", "text", peer="address")
+        .collect()
+    )
+    return rows.with_columns(name=registered_domains(rows["text"])).drop("text").drop_nulls("name")
+
+
+def with_device_id(rows: pl.DataFrame) -> pl.DataFrame:
+    keys = rows.select(_DEVICE).unique()
+    ids = [address_text(host) if owner is None else mac_text(owner) for owner, host in keys.iter_rows()]
+    return rows.join(
+        keys.with_columns(device=pl.Series(ids, dtype=pl.String)), on=_DEVICE, nulls_equal=True
+    ).drop(_DEVICE)
+
+
+def in_order(devices: list[Device]) -> list[Device]:
+    def place(device: Device) -> tuple[bool, int, str]:
+        addresses = device.addresses
+        return not addresses, address_number(ip_address(addresses[0])) if addresses else 0, device.id
+
+    return sorted(devices, key=place)
+
+
+def _addresses(owned: pl.DataFrame) -> Iterator[tuple[_Key, Fact]]:
+    sources = {Kind.CLAIM.value: "arp", Kind.LEASE.value: "dhcp", Kind.SIGHTING.value: "traffic"}
+    rows = _latest(owned.filter(~IS_UNSPECIFIED), _DEVICE, ("address", "kind"), MAX_ADDRESSES)
+    for owner, host, number, kind, first, last in rows.iter_rows():
+        address = address_text(number)
+        source = "ndp" if sources[kind] == "arp" and ":" in address else sources[kind]
+        yield (owner, host), Fact("address", address, source, first, last)
+
+
+def _latest(
+    rows: pl.DataFrame, within_each: tuple[str, ...], values: tuple[str, ...], most: int
+) -> pl.DataFrame:
+    merged = rows.group_by(*within_each, *values).agg(pl.col("first").min(), pl.col("last").max())
+    return merged.sort("last", *values, descending=True).filter(
+        pl.int_range(pl.len()).over(within_each) < most
     )
 
 
-def _unspecified() -> pl.Series:
-    """What a device sends from before it has an address."""
-    return pl.Series([0, IPV4_MAPPED], dtype=pl.UInt128).implode()
+def _spelled(name: str) -> str:
+    return name.lower().replace("_", "-")

@@ -18,6 +18,8 @@ ACTIVITY = record(
     src_low="i8",
     dst_high="i8",
     dst_low="i8",
+    src_mac="i8",
+    dst_mac="i8",
     # Counts are of what is new in this report; flags and state are of the whole flow so far.
     src_packets="u4",
     dst_packets="u4",
@@ -74,6 +76,7 @@ def report(memory: Memory, slot: Int, row: Record) -> None:
     row.last = time_span(source, destination)[1]
     row.src_packets, row.src_bytes, row.src_payload = _take_news(source)
     row.dst_packets, row.dst_bytes, row.dst_payload = _take_news(destination)
+    row.src_mac, row.dst_mac = source.mac, destination.mac
     row.src_ttl = source.ttl_max
     row.src_flags = source.flags
     row.dst_flags = destination.flags

@@ -10,7 +10,7 @@ from wardwatch.addresses import Network, address_column, within
 from wardwatch.errors import InputError
 from wardwatch.kernels import Table
 from wardwatch.readers import read_table
-from wardwatch.readers.names import listed, name_key
+from wardwatch.readers.names import columns_by_meaning, listed
 from wardwatch.readers.times import parse_times
 
 MAX_RULES = 10_000
@@ -95,7 +95,9 @@ class Labels:
 def _rules(table: pl.DataFrame) -> list[_Rule]:
     if not 0 < table.height <= MAX_RULES:
         raise InputError(f"a label file has 1 to {MAX_RULES:,} rows, and this one has {table.height:,}")
-    columns = _known_columns(table)
+    columns = {
+        meaning: table[name] for meaning, name in columns_by_meaning(table.columns, _SPELLINGS).items()
+    }
     if "label" not in columns or columns.keys().isdisjoint((*_ADDRESS_COLUMNS, "start", "end")):
         raise InputError(
             f"expected the columns address, start, end and label, but found {listed(table.columns)}"
@@ -114,18 +116,6 @@ def _rules(table: pl.DataFrame) -> list[_Rule]:
         networks = {name: _network(text, row) for name, text in cells.items() if text not in (None, "*")}
         rules.append(_Rule(networks, start, end, label))
     return rules
-
-
-def _known_columns(table: pl.DataFrame) -> dict[str, pl.Series]:
-    columns = {}
-    for meaning, spellings in _SPELLINGS.items():
-        found = [name for name in table.columns if name_key(name) in spellings]
-        exact = [name for name in found if name_key(name) == meaning]
-        if len(exact or found) > 1:
-            raise InputError(f"any of the columns {listed(found)} could be the {meaning}; keep one")
-        if found:
-            columns[meaning] = table[(exact or found)[0]]
-    return columns
 
 
 def _network(text: str, row: int) -> Network:

@@ -17,6 +17,7 @@ class Summary:
     skipped: dict[str, int]  # packets that are in no flow, by reason
     shares: dict[str, float]  # of all packets: one_way, duplicated and truncated
     evicted: dict[str, int]  # entries dropped from full tables, by table
+    hidden: dict[str, int] = field(default_factory=dict)  # incidents that verdicts keep out of sight
     warnings: list[str] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)  # inputs that could not be read to their end
 

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
 from wardwatch.detectors.finding import MAX_LISTED, Finding, Severity, Technique
+from wardwatch.devices.device import Device, Fact
 
 ALARM = Severity.MEDIUM
 
@@ -15,6 +16,7 @@ ALARM = Severity.MEDIUM
 class Incident:
     id: str
     kind: str
+    subject: str
     severity: Severity
     detector: str
     sources: list[str]
@@ -26,18 +28,58 @@ class Incident:
     advice: str
     technique: Technique | None
     wireshark_filter: str
+    relations: list[str]
+    devices: list[str] = field(default_factory=list)  # the ids of those among its sources and targets
 
     @property
     def is_alarm(self) -> bool:
         return self.severity >= ALARM
 
+    def covers(self, other: "Incident") -> bool:
+        """Whether another incident shows nothing that this one does not: no other host, service or sign."""
+        return (
+            (self.kind, self.subject) == (other.kind, other.subject)
+            and {*other.sources, *other.targets} <= {*self.sources, *self.targets}
+            and set(other.relations) <= set(self.relations)
+        )
 
-def group_findings(findings: Iterable[Finding]) -> list[Incident]:
-    """The gravest first. Among the findings of one incident, the first of the gravest speaks for it."""
+
+def group_findings(findings: Iterable[Finding], devices: Iterable[Device] = ()) -> list[Incident]:
+    """Among the findings of one incident, the first of the gravest speaks for it."""
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings:
         groups.setdefault((finding.kind, finding.subject), []).append(finding)
-    return sorted(map(_incident, groups.values()), key=lambda one: (-one.severity, one.first_seen, one.id))
+    holders: dict[str, list[tuple[Fact, Device]]] = {}
+    for device in devices:
+        for fact in device.facts:
+            if fact.name == "address":
+                holders.setdefault(fact.value, []).append((fact, device))
+    return gravest_first(_with_devices(_incident(group), holders) for group in groups.values())
+
+
+def gravest_first(incidents: Iterable[Incident]) -> list[Incident]:
+    return sorted(incidents, key=lambda one: (-one.severity, one.first_seen, one.id))
+
+
+def _with_devices(incident: Incident, holders: dict[str, list[tuple[Fact, Device]]]) -> Incident:
+    """Names the devices that held its addresses at the time. A critical one makes an alarm one step graver."""
+
+    def distance(holder: tuple[Fact, Device]) -> int:
+        return max(holder[0].first_seen - incident.last_seen, incident.first_seen - holder[0].last_seen, 0)
+
+    addresses = [address for address in incident.sources + incident.targets if address in holders]
+    devices = {
+        device.id: device for _, device in (min(holders[address], key=distance) for address in addresses)
+    }
+    critical = [
+        device.label for device in devices.values() if device.asset.criticality in ("high", "critical")
+    ]
+    if critical and incident.is_alarm:
+        severity = Severity(min(incident.severity + 1, Severity.CRITICAL))
+        incident = replace(
+            incident, severity=severity, evidence=incident.evidence | {"critical_devices": critical}
+        )
+    return replace(incident, devices=list(devices))
 
 
 def _incident(findings: list[Finding]) -> Incident:
@@ -52,6 +94,7 @@ def _incident(findings: list[Finding]) -> Incident:
     return Incident(
         id=hashlib.sha256(f"{lead.kind} {lead.subject} {opened}".encode()).hexdigest()[:12],
         kind=lead.kind,
+        subject=lead.subject,
         severity=lead.severity,
         detector=lead.detector,
         sources=_merged(finding.sources for finding in findings),
@@ -63,6 +106,7 @@ def _incident(findings: list[Finding]) -> Incident:
         advice=lead.advice,
         technique=next((finding.technique for finding in findings if finding.technique), None),
         wireshark_filter=filters[0] if len(filters) == 1 else " || ".join(f"({test})" for test in filters),
+        relations=sorted({relation for finding in findings for relation in finding.relations}),
     )
 
 

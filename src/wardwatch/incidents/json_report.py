@@ -4,26 +4,23 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from wardwatch.devices.inventory import Device
+from wardwatch.devices.device import Device
+from wardwatch.devices.listing import device_fields
 from wardwatch.flows.summary import Summary
 from wardwatch.incidents.incident import Incident
-from wardwatch.text import rfc3339
+from wardwatch.text import with_times
 
 
 def json_report(summary: Summary, devices: Sequence[Device], incidents: Sequence[Incident]) -> str:
     document = {
-        "summary": fields(summary),
-        "devices": [fields(device) for device in devices],
-        "incidents": [_incident_fields(incident) for incident in incidents],
+        "summary": with_times(vars(summary)),
+        "devices": [device_fields(device) for device in devices],
+        "incidents": [incident_fields(incident) for incident in incidents],
     }
     return json.dumps(document, indent=2)
 
 
-def fields(item: Summary | Device | Incident) -> dict[str, Any]:
-    times = {name: getattr(item, name) for name in ("first_seen", "last_seen")}
-    return vars(item) | {name: None if time is None else rfc3339(time) for name, time in times.items()}
-
-
-def _incident_fields(incident: Incident) -> dict[str, Any]:
+def incident_fields(incident: Incident) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(incident).items() if name != "relations"}
     technique = incident.technique._asdict() if incident.technique else None
-    return fields(incident) | {"severity": str(incident.severity), "technique": technique}
+    return with_times(fields) | {"severity": str(incident.severity), "technique": technique}

@@ -1,6 +1,6 @@
 """A scan as a short text for people."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
 from rich.padding import Padding
@@ -9,7 +9,7 @@ from rich.text import Text
 
 from wardwatch.detectors.finding import Severity
 from wardwatch.detectors.phrases import counted, duration, size
-from wardwatch.devices.inventory import Device
+from wardwatch.devices.device import Device
 from wardwatch.flows.summary import Summary
 from wardwatch.incidents.incident import Incident
 from wardwatch.text import printable, rfc3339
@@ -36,8 +36,9 @@ def print_report(
     alarms = sum(incident.is_alarm for incident in incidents)
     notices = f", {counted(len(incidents) - alarms, 'notice')}" if len(incidents) > alarms else ""
     console.print(Text(f"\n{counted(alarms, 'alarm') if alarms else 'No alarms'}{notices}.", "bold"))
+    by_id = {device.id: device for device in devices}
     for incident in incidents[:INCIDENTS_SHOWN]:
-        _print_incident(console, incident)
+        print_incident(console, incident, by_id)
     if len(incidents) > INCIDENTS_SHOWN:
         console.print(Text(f"\nAnd {len(incidents) - INCIDENTS_SHOWN:,} more; --format json lists them all."))
 
@@ -45,7 +46,9 @@ def print_report(
 def _overview(summary: Summary, devices: int) -> list[str]:
     period = ""
     if summary.first_seen and summary.last_seen:
-        period = f" over {duration(summary.last_seen - summary.first_seen)} from {_time(summary.first_seen)}"
+        period = (
+            f" over {duration(summary.last_seen - summary.first_seen)} from {time_text(summary.first_seen)}"
+        )
     shares = ", ".join(
         f"{_percent(share)} {name.replace('_', '-')}" for name, share in summary.shares.items()
     )
@@ -57,6 +60,7 @@ def _overview(summary: Summary, devices: int) -> list[str]:
     lines += [_HIDDEN_BY[name] for name, share in summary.shares.items() if share >= _WORTH_EXPLAINING]
     for title, counts in (
         ("In no flow", summary.skipped),
+        ("Incidents not shown", summary.hidden),
         ("Dropped to keep memory bounded", summary.evicted),
     ):
         if counts:
@@ -67,11 +71,13 @@ def _overview(summary: Summary, devices: int) -> list[str]:
     return lines
 
 
-def _print_incident(console: Console, incident: Incident) -> None:
+def print_incident(
+    console: Console, incident: Incident, devices: Mapping[str, Device], in_full: bool = False
+) -> None:
     severity = (str(incident.severity).upper(), f"bold {_COLOURS[incident.severity]}")
     console.print(
         Text.assemble(
-            "\n", severity, f"  {incident.kind}  {_time(incident.first_seen)}  ", (incident.id, "dim")
+            "\n", severity, f"  {incident.kind}  {time_text(incident.first_seen)}  ", (incident.id, "dim")
         )
     )
     details = Table.grid(padding=(0, 2))
@@ -79,16 +85,22 @@ def _print_incident(console: Console, incident: Incident) -> None:
     details.add_column(overflow="fold")
     rows = [("What", incident.summary)]
     rows += [("Also", other["summary"]) for other in incident.evidence.get("other_findings", [])[:3]]
-    if incident.is_alarm:
+    if incident.is_alarm or in_full:
+        rows += [("Device", _described(devices[one])) for one in incident.devices[:3] if one in devices]
         rows += [("Numbers", _numbers(incident)), ("Advice", incident.advice)]
         rows += [("ATT&CK", " ".join(incident.technique))] if incident.technique else []
     for name, text in rows:
         details.add_row(name, Text(printable(text)))
     console.print(Padding(details, (0, 0, 0, 2), expand=False))
-    if incident.is_alarm:  # on one unbroken line, so that it can be copied
+    if incident.is_alarm or in_full:  # on one unbroken line, so that it can be copied
         console.print(
             Text.assemble(("  Filter   ", "dim"), printable(incident.wireshark_filter)), soft_wrap=True
         )
+
+
+def _described(device: Device) -> str:
+    parts = device.label, device.role, device.maker, device.latest("model"), device.asset.location
+    return ", ".join(filter(None, parts))
 
 
 def _numbers(incident: Incident) -> str:
@@ -117,5 +129,5 @@ def _percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
 
 
-def _time(nanoseconds: int) -> str:
+def time_text(nanoseconds: int) -> str:
     return f"{rfc3339(nanoseconds)[:19].replace('T', ' ')} UTC"

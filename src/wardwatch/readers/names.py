@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from wardwatch.errors import InputError
 
@@ -39,3 +39,17 @@ def require_columns(names: Sequence[str], columns: Sequence[str]) -> list[str]:
     if missing:
         raise InputError(f"the table has no column{'s' * (len(missing) > 1)} {listed(missing)}")
     return [column for column in found if column is not None]
+
+
+def columns_by_meaning(
+    columns: Sequence[str], spellings: Mapping[str, Sequence[str]], *, first_wins: bool = False
+) -> dict[str, str]:
+    """The column for each meaning that has one. Spellings are name keys, the best first."""
+    found = {}
+    for meaning, keys in spellings.items():
+        names = [column for key in keys for column in columns if name_key(column) == key]
+        if len(names) > 1 and not first_wins and name_key(names[0]) != keys[0]:
+            raise InputError(f"any of the columns {listed(names)} could be the {meaning}; keep one")
+        if names:
+            found[meaning] = names[0]
+    return found

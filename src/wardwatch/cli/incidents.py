@@ -1,0 +1,186 @@
+"""`wardwatch incidents`: list, show and judge a site's incidents."""
+
+import getpass
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from wardwatch.cli.capture_options import OptionalSiteFolder
+from wardwatch.cli.progress import warn
+from wardwatch.cli.scan import Format, OutputFormat
+from wardwatch.cli.scanning import open_site
+from wardwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from wardwatch.site.folder import Site
+    from wardwatch.site.review import Review
+    from wardwatch.store.decisions import Decision
+
+app = Typer(invoke_without_command=True)
+
+Reason = StrEnum(
+    "Reason", {"FALSE_ALARM": "false-alarm", "AUTHORISED": "authorised", "DUPLICATE": "duplicate"}
+)
+IncidentId = Annotated[str, Argument(metavar="ID", help="An incident's id, or the start of it.")]
+Author = Annotated[str | None, Option(metavar="NAME", help="By default, your login name.")]
+Note = Annotated[str | None, Option(metavar="TEXT")]
+Everything = Annotated[bool, Option("--all", help="Include dismissed and suppressed incidents.")]
+
+
+@app.callback()
+def incidents(
+    context: Context,
+    site: OptionalSiteFolder = None,
+    everything: Everything = False,
+    output_format: OutputFormat = Format.text,
+) -> None:
+    """List, show, confirm, dismiss and suppress a site's incidents."""
+    context.obj = site
+    if context.invoked_subcommand is None:
+        list_incidents(context, site, everything, output_format)
+
+
+@app.command("list")
+def list_incidents(
+    context: Context,
+    site: OptionalSiteFolder = None,
+    everything: Everything = False,
+    output_format: OutputFormat = Format.text,
+) -> None:
+    """List the incidents, the gravest first."""
+    from wardwatch.site import listing
+    from wardwatch.store.retention import lost_alarms
+
+    opened, review = _open(context, site)
+    stored = review.incidents()
+    shown = [one for one in stored if everything or not one.is_hidden]
+    if output_format == Format.json:
+        print(json.dumps({"incidents": list(map(listing.reviewed_fields, shown))}, indent=2))
+    else:
+        listing.print_incidents(shown, len(stored) - len(shown))
+    with opened.store.reading() as connection:
+        warn(lost_alarms(connection))
+
+
+@app.command()
+def show(
+    context: Context,
+    incident: IncidentId,
+    site: OptionalSiteFolder = None,
+    output_format: OutputFormat = Format.text,
+) -> None:
+    """Show one incident with its flows and verdicts."""
+    from wardwatch.site import listing
+
+    opened, review = _open(context, site)
+    reviewed, flows = review.incident(incident)
+    decisions = [
+        one
+        for one in review.decisions()
+        if reviewed.incident.id == one[0].incident or reviewed.suppression == one[0].number
+    ]
+    if output_format == Format.json:
+        details = {"flows": json.loads(flows.write_json()) if flows is not None else []}
+        details["decisions"] = [listing.decision_fields(*one) for one in decisions]
+        print(json.dumps(listing.reviewed_fields(reviewed) | details, indent=2))
+    else:
+        listing.print_details(reviewed, opened.devices(), flows, decisions)
+
+
+@app.command()
+def confirm(
+    context: Context,
+    incident: IncidentId,
+    site: OptionalSiteFolder = None,
+    author: Author = None,
+    note: Note = None,
+) -> None:
+    """Record that an incident was real."""
+    _tell(_open(context, site)[1].confirm(incident, author or getpass.getuser(), note))
+
+
+@app.command()
+def dismiss(
+    context: Context,
+    incident: IncidentId,
+    reason: Annotated[
+        Reason, Option(case_sensitive=False, help="Only a false alarm changes what counts as normal.")
+    ],
+    site: OptionalSiteFolder = None,
+    author: Author = None,
+    note: Note = None,
+) -> None:
+    """Record that an incident needs no action."""
+    _tell(_open(context, site)[1].dismiss(incident, reason.value, author or getpass.getuser(), note))
+
+
+@app.command()
+def suppress(
+    context: Context,
+    reason: Annotated[str, Option(metavar="TEXT")],
+    incident: Annotated[
+        str | None, Argument(metavar="[ID]", help="Take the scope from this incident.")
+    ] = None,
+    kind: Annotated[str | None, Option(metavar="KIND")] = None,
+    detector: Annotated[str | None, Option(metavar="NAME")] = None,
+    source: Annotated[list[str] | None, Option(metavar="NETWORK")] = None,
+    target: Annotated[list[str] | None, Option(metavar="NETWORK")] = None,
+    days: Annotated[float, Option(help="When it expires.")] = 30,
+    site: OptionalSiteFolder = None,
+    author: Author = None,
+) -> None:
+    """Hide past and future incidents within a scope, for a time."""
+    from wardwatch.site.suppressions import Scope
+
+    review = _open(context, site)[1]
+    if incident:
+        example = review.incident(incident)[0].incident
+        kind, source, target = kind or example.kind, source or example.sources, target or example.targets
+    scope = Scope(
+        kind and kind.lower(), detector and detector.lower(), tuple(source or ()), tuple(target or ())
+    )
+    decision = review.suppress(scope, reason, author or getpass.getuser(), days)
+    _tell(*next(one for one in review.decisions() if one[0].number == decision.number))
+
+
+@app.command()
+def history(
+    context: Context, site: OptionalSiteFolder = None, output_format: OutputFormat = Format.text
+) -> None:
+    """List every verdict and suppression, with what each suppression hides."""
+    from wardwatch.site import listing
+
+    decisions = _open(context, site)[1].decisions()
+    if output_format == Format.json:
+        print(json.dumps({"decisions": [listing.decision_fields(*one) for one in decisions]}, indent=2))
+    else:
+        print("\n".join(listing.decision_line(*one) for one in decisions) or "No decisions.")
+
+
+@app.command()
+def undo(
+    context: Context,
+    number: Annotated[int, Argument(min=1, max=1 << 31, help="A decision's number, as `history` lists it.")],
+    site: OptionalSiteFolder = None,
+    author: Author = None,
+) -> None:
+    """Take back a verdict or a suppression, and all that it taught."""
+    _tell(_open(context, site)[1].undo(number, author or getpass.getuser()))
+
+
+def _open(context: Context, folder: Path | None) -> tuple["Site", "Review"]:
+    from wardwatch.site.review import Review
+
+    if not (folder or context.obj):
+        raise InputError("give --site, the folder that keeps the incidents")
+    site = open_site(folder or context.obj, create=False)
+    return site, Review(site)
+
+
+def _tell(decision: "Decision", hidden: int = 0) -> None:
+    from wardwatch.site.listing import decision_line
+
+    print(decision_line(decision, hidden))

@@ -1,0 +1,81 @@
+"""The inventory as JSON, as CSV, and as a table for the terminal."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+from rich.table import Table
+from rich.text import Text
+
+from wardwatch.devices.device import Device
+from wardwatch.text import FORMULA, printable, with_times
+
+_PEERS_IN_A_CELL = 20
+
+
+def device_fields(device: Device) -> dict[str, Any]:
+    return with_times(
+        {
+            "id": device.id,
+            "mac": device.mac,
+            "addresses": device.addresses,
+            **asdict(device.asset),
+            "role": device.role,
+            "maker": device.maker,
+            "model": device.latest("model"),
+            "names": device.values("host-name"),
+            "udi": device.latest("udi"),
+            "ae_titles": device.values("ae-title"),
+            "protocols": device.protocols,
+            "cleartext": device.values("cleartext"),
+            "first_seen": device.first_seen,
+            "last_seen": device.last_seen,
+            "facts": [with_times(vars(fact)) for fact in device.facts],
+            **({"peers": [with_times(vars(peer)) for peer in device.peers]} if device.peers else {}),
+        }
+    )
+
+
+def devices_csv(devices: Sequence[Device]) -> str:
+    """Its columns mac, addresses, name, location and criticality make it an asset list to start from."""
+    blank = Device("-", 0, 0, [], [])
+    columns = [*device_fields(blank), "peers"]
+    rows = []
+    for device in devices:
+        fields = device_fields(device)
+        fields["facts"] = list(dict.fromkeys(f"{fact.name} from {fact.source}" for fact in device.facts))
+        fields["peers"] = list(dict.fromkeys(peer.name or peer.address for peer in device.peers))[
+            :_PEERS_IN_A_CELL
+        ]
+        rows.append([re.sub(FORMULA, r"'\1", _cell(fields[name], "; ")) or None for name in columns])
+    return pl.DataFrame(rows, dict.fromkeys(columns, pl.String), orient="row").write_csv()
+
+
+def devices_table(devices: Sequence[Device]) -> Table:
+    table = Table(box=None, pad_edge=False, padding=(0, 1))
+    table.add_column("Address and MAC", min_width=17, overflow="fold")
+    for title in ("Name", "Role", "Maker and model", "Protocols", "Peers"):
+        table.add_column(title, overflow="fold")
+    for device in devices:
+        names = [
+            device.asset.name or device.latest("host-name"),
+            device.latest("ae-title"),
+            device.asset.location,
+        ]
+        exposed = [f"{what.replace('-', ' ')} in the clear" for what in device.values("cleartext")]
+        cells: list[list[Any]] = [
+            [*device.addresses[:1], device.mac or "no MAC seen"],
+            names,
+            [device.role, device.asset.criticality],
+            [device.maker, device.latest("model")],
+            [" ".join(device.protocols), *exposed],
+            [str(len({peer.address for peer in device.peers}))],
+        ]
+        table.add_row(*(Text(_cell(cell, "\n")) for cell in cells))
+    return table
+
+
+def _cell(value: str | list[str | None] | None, separator: str) -> str:
+    return separator.join(printable(part) for part in (value if isinstance(value, list) else [value]) if part)

@@ -1,0 +1,1 @@
+"""A site: one network's settings, store, baseline and model, and the verdicts of its engineers."""
