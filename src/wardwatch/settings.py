@@ -45,6 +45,17 @@ class Threshold(Section):
     seconds: int = Field(gt=0, le=86_400)
 
 
+class ChainThreshold(Section):
+    # Connections from the client to the shell. One is a direct login.
+    hops: int = Field(default=2, ge=2)
+    # Echoes that must agree: a command or two. Fewer may agree by chance.
+    keystrokes: int = Field(default=20, ge=10, le=200)
+    # The round trip that a hop must add, in milliseconds. A healthy shell echoes within one or two.
+    hop_milliseconds: float = Field(default=3, gt=0)
+    # Echo times this many interquartile ranges beyond the quartiles are dropped (Tukey). With inf, none is.
+    outlier_fence: float = Field(default=1.5, gt=0)
+
+
 class Thresholds(Section):
     # Ports of one host. Clients use a handful; scanners try a hundred at the least.
     port_scan: Threshold = Threshold(count=20, seconds=900)
@@ -72,6 +83,7 @@ class Thresholds(Section):
     dns_tunnel: Threshold = Threshold(count=20, seconds=600)
     # Echoes with different content. A ping program sends the same filler each time.
     icmp_tunnel: Threshold = Threshold(count=30, seconds=600)
+    stepping_stone: ChainThreshold = ChainThreshold()
 
 
 class Retention(Section):
@@ -86,6 +98,7 @@ class Settings(Section):
     home_networks: Networks | None = None  # by default the private ranges, and hosts seen on the link
     scanners: tuple[KnownHost, ...] = ()
     monitors: tuple[KnownHost, ...] = ()
+    jump_hosts: tuple[KnownHost, ...] = ()
     trusted_domains: Domains = ()
     thresholds: Thresholds = Thresholds()
     # For the baseline and the site's model. This is one false alarm in 50 days from each device.

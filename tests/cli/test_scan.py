@@ -132,4 +132,4 @@ def test_the_demo_says_that_it_is_simulated_and_finds_its_attacks(wardwatch):
     result = wardwatch("demo", "--format", "json")
     assert "simulated" in result.stderr
     kinds = {incident["kind"] for incident in json.loads(result.stdout)["incidents"]}
-    assert kinds >= {"scan", "brute-force", "spoofing", "tunnel", "flood"}
+    assert kinds >= {"scan", "brute-force", "spoofing", "tunnel", "flood", "stepping-stone"}

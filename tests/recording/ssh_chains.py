@@ -24,7 +24,14 @@ from tests.recording.namespaces import Delay, Host, Network
 from tests.recording.openssh import PROMPT, OpenSsh, Typist
 
 _COMMANDS = (
-    *("ls -l /usr/share", "uptime", "df -h /run", "cat /etc/os-release", "echo checking the queue", "date -u"),
+    *(
+        "ls -l /usr/share",
+        "uptime",
+        "df -h /run",
+        "cat /etc/os-release",
+        "echo checking the queue",
+        "date -u",
+    ),
     *("ls /usr/bin | head -40", "id", "sleep 1; echo done", "uname -sr", "cd /usr/lib; ls", "seq 1 2000"),
     *("grep -c . /etc/services", "history | tail -3", "for n in 1 2 3; do echo $n; sleep 0.3; done"),
 )
@@ -67,7 +74,7 @@ class Session:
     keys: int  # typed at the last host
 
     @classmethod
-    def drawn(cls, seed: int, hop_delays: tuple[float, float]) -> "Session":
+    def drawn(cls, seed: int, hop_delays: tuple[float, float], stall_factor: float) -> "Session":
         """Even seeds are direct connections, and odd seeds are chains."""
         random = Random(seed)
 
@@ -75,7 +82,7 @@ class Session:
             return round(math.exp(random.uniform(math.log(low), math.log(high))), 5)
 
         def link(low: float, high: float, slower_after: float = math.inf) -> Link:
-            troubles = random.choice((0, 0.01, 0.04)), random.choice((0, 0, 0.005))
+            troubles = random.choice((0, 0.01, 0.04)) * stall_factor, random.choice((0, 0, 0.005))
             return Link(between(low, high), between(0.02, 0.2), *troubles, slower_after)
 
         styles = _CHAINS if seed % 2 else _DIRECT
@@ -149,8 +156,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, nargs=2, required=True, metavar=("FIRST", "END"))
     parser.add_argument("--chains-only", action="store_true")
-    parser.add_argument("--hop-ms", type=float, nargs=2, default=(10, 150), help="round trips of further hops")
+    parser.add_argument(
+        "--hop-ms", type=float, nargs=2, default=(10, 150), help="round trips of further hops"
+    )
     parser.add_argument("--openssh", type=Path, default=Path("/usr"), help="the folder above bin/ssh")
+    parser.add_argument(
+        "--stall-factor", type=float, default=1, help="0.15 offsets the packets that chaff adds"
+    )
     parser.add_argument("--at-once", type=int, default=60)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
@@ -159,7 +171,12 @@ def main() -> None:
         jobs = {}
         for seed in range(*options.seeds):
             if seed % 2 or not options.chains_only:
-                jobs[seed] = pool.submit(record, Session.drawn(seed, hop_delays), options.openssh, options.folder)
+                jobs[seed] = pool.submit(
+                    record,
+                    Session.drawn(seed, hop_delays, options.stall_factor),
+                    options.openssh,
+                    options.folder,
+                )
                 time.sleep(_SECONDS_BETWEEN_STARTS)
     failures = [f"{seed}: {job.exception()}" for seed, job in jobs.items() if job.exception()]
     sys.exit("\n".join(failures) or None)

@@ -20,7 +20,7 @@ def decode_frames(data: Bytes, frames: Table, packets: Table, fragments: Table) 
         packet.frame_bytes = max(frame.length, frame.captured)
         packet.truncated = frame.length > frame.captured
         packet.src_mac = packet.dst_mac = NO_MAC
-        packet.protocol = packet.vlan = packet.flags = packet.window = packet.seq = 0
+        packet.protocol = packet.vlan = packet.flags = packet.window = packet.seq = packet.ack = 0
         packet.payload_start = packet.payload_captured = 0
         packet.fate = Fate.USED.value
         layer = first_layer(frame.link_type)

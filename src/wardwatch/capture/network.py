@@ -147,6 +147,7 @@ def _transport(segment: Bytes, at: Int, packet: Record) -> tuple[Int, Int]:
         packet.has_ports = True
         if protocol == TCP:
             packet.seq = be32(segment, at + 4)
+            packet.ack = be32(segment, at + 8)
             packet.flags = u8(segment, at + 13)
             packet.window = be16(segment, at + 14) if room >= 16 else 0
             return layers.DONE, at + max(20, 4 * (u8(segment, at + 12) >> 4))

@@ -44,6 +44,7 @@ PACKET = record(
     dst_mac="i8",
     digest="i8",  # of what stays the same from one hop to the next
     seq="u4",
+    ack="u4",  # TCP only
     frame_bytes="u4",
     ip_bytes="u4",
     payload_bytes="u4",

@@ -11,6 +11,7 @@ from wardwatch.detectors.mqtt_flood import MqttConnectFlood, MqttPublishFlood
 from wardwatch.detectors.password_guessing import PasswordGuessing
 from wardwatch.detectors.port_scan import PortScan
 from wardwatch.detectors.reflection import Reflection
+from wardwatch.detectors.stepping_stone import SteppingStone
 from wardwatch.detectors.sweep import Sweep
 from wardwatch.detectors.syn_flood import SynFlood
 from wardwatch.detectors.udp_flood import UdpFlood
@@ -32,4 +33,5 @@ DETECTORS = (
     PasswordGuessing,
     DnsTunnel,
     IcmpTunnel,
+    SteppingStone,
 )

@@ -22,7 +22,7 @@ from wardwatch.capture.packets import (
     is_group_mac,
     is_to_group,
 )
-from wardwatch.flows import rewrites, streams
+from wardwatch.flows import rewrites, streams, terminals
 from wardwatch.kernels import Bytes, Int, Record, Table, inline, kernel, paste, record
 from wardwatch.protocols import echo, lldp, neighbours, registry
 from wardwatch.protocols.last_times import is_due
@@ -50,6 +50,7 @@ class Inspection(NamedTuple):
     last_asked: Table
     senders: Table
     segments: rewrites.Segments
+    terminals: terminals.Terminals
 
 
 @kernel
@@ -115,6 +116,7 @@ def _inspect(state: Inspection, payload: Bytes, packet: Record, placement: Recor
         if protocol == TCP:
             if not registry.is_ignored(talk):
                 _read_segment(state.streams, payload, packet, placement, talk, outbox)
+            terminals.follow(state.terminals, packet, placement, talk, outbox)
         elif protocol == UDP:
             registry.parse_datagram(payload, (kind, np.int64(packet.dst_port)), talk, outbox)
         elif (protocol, kind) in _ECHO_TYPES:

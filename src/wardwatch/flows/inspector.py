@@ -19,6 +19,7 @@ from wardwatch.flows.inspection import (
 )
 from wardwatch.flows.rewrites import new_segments
 from wardwatch.flows.streams import new_streams
+from wardwatch.flows.terminals import new_terminals
 from wardwatch.kernels import Bytes, Table
 from wardwatch.protocols.last_times import LAST_TIME, LAST_TIME_SLOTS
 from wardwatch.protocols.messages import CURSOR, MAX_LINE_BYTES, MESSAGE, Outbox
@@ -41,7 +42,9 @@ class Inspector:
     def __init__(self, flows: int, batch_rows: int) -> None:
         last_told, last_asked, self._facts_told = np.zeros((3, LAST_TIME_SLOTS), LAST_TIME)
         talks, senders = np.zeros(flows + 1, TALK), np.zeros(SENDER_SLOTS, SENDER)
-        self._state = Inspection(talks, new_streams(flows), last_told, last_asked, senders, new_segments())
+        self._state = Inspection(
+            talks, new_streams(flows), last_told, last_asked, senders, new_segments(), new_terminals()
+        )
         self._batch_rows, self._rows, self._texts = batch_rows, Recycler(), Recycler()
         self._statements = Recycler()
         self._cursor = np.zeros(1, CURSOR)

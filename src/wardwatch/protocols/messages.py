@@ -71,6 +71,10 @@ class Kind(IntEnum):
     WILDCARD_QUERY = 22  # `src` searched a whole archive, or with `code` 1 asked to be sent it
     RETRIEVAL = 23  # `src` fetched `value` studies or patients; `digest` tells one request from another
     RETRIEVED = 24  # a retrieval ended after `value` objects
+    TYPING = 40  # keys follow; `value` is the link's round trip, and `code` the exchanges of the login
+    KEYSTROKE = 41  # its echo took `value` nanoseconds, and its TCP acknowledgement `code` milliseconds
+    HIDDEN_KEYSTROKE = 42  # the same, picked out of the decoys that OpenSSH sends
+    PAUSE = 43  # since the last keystroke, the terminal took `value` nanoseconds to finish an answer
 
 
 class Fact(IntEnum):

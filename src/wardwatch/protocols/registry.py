@@ -11,6 +11,7 @@ from wardwatch.protocols import (
     hl7,
     http,
     ieee11073,
+    keystrokes,
     mdns,
     mqtt,
     ssdp,
@@ -22,7 +23,15 @@ from wardwatch.protocols.messages import NEED_MORE, App, Outbox
 
 # What the parsers remember about one flow.
 TALK = record(
-    app="u1", misses="u1", two_way="?", **echo.STATE, **mqtt.STATE, **ssh.STATE, **telnet.STATE, **dicom.STATE
+    app="u1",
+    misses="u1",
+    two_way="?",
+    **echo.STATE,
+    **mqtt.STATE,
+    **ssh.STATE,
+    **telnet.STATE,
+    **dicom.STATE,
+    **keystrokes.STATE,
 )
 
 _BYTES_TO_RECOGNISE = 12

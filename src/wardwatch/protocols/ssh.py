@@ -15,6 +15,7 @@ STATE = {
     "ssh_logged_in": "?",
     "ssh_last_refused": "?",
     "ssh_refusals": "u2",
+    "ssh_request_bytes": "u4",
     "ssh_acceptance_bytes": "u4",
     "ssh_refusal_bytes": "u4",
     "ssh_answer_bytes": "u4",
@@ -38,7 +39,7 @@ def parse(data: Bytes, from_client: bool, talk: Record) -> Int:
     phase = talk.ssh_client_phase if from_client else talk.ssh_server_phase
     if phase == _ENCRYPTED:
         if from_client:
-            talk.ssh_asked = True
+            _note_request(len(data), talk)
         elif not talk.ssh_logged_in:
             _weigh_answer(len(data), talk)
         return len(data)
@@ -72,8 +73,19 @@ def close(from_client: bool, talk: Record, outbox: Outbox) -> None:
 
 
 @inline
+def _note_request(size: Int, talk: Record) -> None:
+    if talk.ssh_asked and talk.ssh_answer_bytes and not talk.ssh_refusals:
+        talk.ssh_refusals = (
+            1  # the first refusal shared a segment with a notice, or with a list of extensions
+        )
+    talk.ssh_asked, talk.ssh_request_bytes = True, size
+
+
+@inline
 def _weigh_answer(size: Int, talk: Record) -> None:
-    if not talk.ssh_acceptance_bytes:
+    # The end of the key exchange may cross the client's request, but the true acceptance is as long as that.
+    corrects = talk.ssh_asked and not talk.ssh_answer_bytes and size == talk.ssh_request_bytes
+    if not talk.ssh_acceptance_bytes or (corrects and size < talk.ssh_acceptance_bytes):
         talk.ssh_acceptance_bytes = size if talk.ssh_asked else 0
         talk.ssh_asked = False
         return

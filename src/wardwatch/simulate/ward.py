@@ -3,6 +3,7 @@
 from wardwatch.simulate import attacks, payloads
 from wardwatch.simulate.frames import EVERYONE, Host
 from wardwatch.simulate.recording import Recording
+from wardwatch.simulate.terminal import stepping_stone
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 
@@ -35,6 +36,7 @@ def add_attacks(recording: Recording) -> None:
     recording.who_has(9 * HOUR, INTRUDER, ROUTER)
     attacks.port_scan(recording, 9 * HOUR + 5 * MINUTE, INTRUDER, PUMPS[0])
     attacks.ssh_guessing(recording, 9 * HOUR + 40 * MINUTE, INTRUDER, PACS)
+    stepping_stone(recording, 11 * HOUR, INTRUDER, WORKSTATION, CT_SCANNER)
     attacks.arp_poisoning(recording, 13 * HOUR, INTRUDER, (MONITORS[2], INTERFACE_ENGINE), 5 * MINUTE)
     attacks.dns_tunnel(recording, 17 * HOUR, CT_SCANNER, ROUTER, "updates.example")
     attacks.syn_flood(recording, 21 * HOUR, ROUTER, BROKER, 1883, sources=30_000)
