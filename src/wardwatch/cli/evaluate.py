@@ -16,16 +16,10 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled tables."""
     from wardwatch.learning import evaluation, summaries
-    from wardwatch.learning.model import load_model
-    from wardwatch.readers.tables import read_table, table_files
 
     options.show_notes()
-    model, files = load_model(model_path), table_files(tables)
-    options.check_output(report, [model_path, *files])
-    frame = read_table(
-        files, as_text=[*model.text_columns, *([label] if label else model.card.labelling.columns)]
-    )
-    result = evaluation.evaluate(model, frame, model.card.labelling.read(frame, label, normal))
+    model, frame = options.read_for_model(model_path, tables, label, report)
+    result = evaluation.evaluate(model, frame, model.labels(frame, label, normal))
     notes, sections = (
         summaries.evaluation_notes(result.figures),
         summaries.evaluation_sections(result.figures),

@@ -10,11 +10,9 @@ from typer import Option
 
 from wardwatch.cli import table_options as options
 from wardwatch.files import replacing
+from wardwatch.text import FORMULA
 
 log = logging.getLogger("wardwatch.learning")
-
-# A spreadsheet runs a cell that starts like this as a formula, unless it is a plain number.
-FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 
 
 def predict(

@@ -14,7 +14,10 @@ from wardwatch.errors import InputError
 from wardwatch.text import printable
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from wardwatch.learning.dataset import Choices, Dataset
+    from wardwatch.learning.model import Model
 
 
 class Format(StrEnum):
@@ -97,3 +100,19 @@ def read_dataset(tables: list[Path], choices: "Choices", output: Path | None) ->
     files = table_files(tables)
     check_output(output, files)
     return make_dataset(read_table(files, as_text=[choices.label] if choices.label else False), choices)
+
+
+def read_for_model(
+    model_path: Path, tables: list[Path], label: str | None, output: Path | None
+) -> tuple["Model", "pl.DataFrame"]:
+    """A model, and tables read with its types."""
+    from wardwatch.learning.model import load_model
+    from wardwatch.readers.tables import read_table, table_files
+
+    model, files = load_model(model_path), table_files(tables)
+    check_output(output, [model_path, *files])
+    labels = [label] if label else model.card.labelling.columns
+    frame = read_table(files, as_text=[*model.text_columns, *labels])
+    if frame.is_empty():
+        raise InputError("the table has no rows")
+    return model, frame

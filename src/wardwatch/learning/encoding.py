@@ -58,6 +58,17 @@ class Encoding:
                 raise InputError(f"column '{name}' holds {dtype}, which is neither numbers nor text")
         return cls(frame.columns, {c.name: _common_values(c) for c in frame if not is_number(c)})
 
+    def extended(self, frame: pl.DataFrame) -> Self:
+        """The same encoding, with the frame's new categories after the old ones."""
+        columns = zip(
+            self.categories.items(), require_columns(list(self.categories), frame.columns), strict=True
+        )
+        merged = {
+            name: list(dict.fromkeys(old + _common_values(frame[spelling])))
+            for (name, old), spelling in columns
+        }
+        return type(self)(self.names, {name: values[:MAX_CATEGORIES] for name, values in merged.items()})
+
     @property
     def categorical(self) -> np.ndarray:
         return np.array([name in self.categories for name in self.names], dtype=bool)
@@ -80,6 +91,15 @@ class Encoding:
                     self._ranks(name, column) if name in self.categories else as_numbers(column)
                 )
         return np.clip(matrix, -LARGEST, LARGEST, out=matrix)
+
+    def decode(self, matrix: np.ndarray) -> pl.DataFrame:
+        """The frame that `encode` would turn into this matrix; an unseen category becomes empty text."""
+        frame = pl.DataFrame(dict(zip(self.names, matrix.T, strict=True))).fill_nan(None)
+        texts = (
+            pl.Series(n, [*values, ""]).gather(frame[n].cast(pl.UInt32))
+            for n, values in self.categories.items()
+        )
+        return frame.with_columns(texts)
 
     def _ranks(self, name: str, column: pl.Series) -> np.ndarray:
         text = as_text(column)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from wardwatch.learning.labels import label_key
+from wardwatch.errors import InputError
 from wardwatch.learning.metrics import binary_metrics, class_metrics
 from wardwatch.learning.model import Model
 
@@ -30,13 +30,13 @@ def figures_for(labels: pl.Series, answers: pl.DataFrame, normal: str) -> dict[s
 
 
 def evaluate(model: Model, frame: pl.DataFrame, labels: pl.Series) -> Evaluation:
-    """`labels` is as `model.card.labelling.read(frame)` gives it. Unlabelled rows serve only as context."""
+    """`labels` is as `model.labels(frame)` gives it. Unlabelled rows serve only as context."""
     stream, normal = model.stream(), model.card.classes[0]
     labelled = labels.is_not_null()
+    if not labelled.any():
+        raise InputError("the table has no labelled rows")
     answers = stream.predict(frame).filter(labelled)
-    spellings = {label_key(name): name for name in model.card.classes}
     labels = labels.drop_nulls()
-    labels = labels.replace({name: spellings.get(label_key(name), name) for name in labels.unique()})
     figures = {
         "method": model.card.method,
         **figures_for(labels, answers, normal),

@@ -13,7 +13,9 @@ def lazy(target: str, **settings: object) -> Callable[[], Any]:
     return lambda: getattr(import_module(f"wardwatch.learning.{module}"), name)(**settings)
 
 
+DEFAULT_METHOD = "default"
 METHODS: dict[str, Callable[[], Any]] = {
+    DEFAULT_METHOD: lazy("detector.estimator:Detector"),
     "lightgbm": lazy("boosted_trees:BoostedTrees"),
     "me-ids": lazy("ensembles.me_ids:MEIDS"),
     "stack-ids": lazy("ensembles.stack_ids:StackIDS"),

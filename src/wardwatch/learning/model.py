@@ -14,13 +14,13 @@ from wardwatch.errors import InputError
 from wardwatch.learning.dataset import flow_schema
 from wardwatch.learning.encoding import as_text, is_number
 from wardwatch.learning.label_column import Labelling
+from wardwatch.learning.labels import label_key
 from wardwatch.learning.model_file import ModelFile, save_objects
 from wardwatch.learning.order import RowOrder
 from wardwatch.learning.profile import Profile
-from wardwatch.learning.scoring import Scored, Scoring
+from wardwatch.learning.scoring import TIME_BETWEEN_ROWS, UNKNOWN_LABEL, Scored, Scoring
 from wardwatch.readers.names import require_columns
 
-UNKNOWN_LABEL = "unknown"
 REASONS_SHOWN = 3
 DRIFT_ROWS_PER_BATCH = 5000
 DRIFT_BACKLOG = 64  # batches, so that a stream of single rows pays for drift once in a while
@@ -45,6 +45,7 @@ class Card:
 class Model:
     def __init__(self, card: Card, scoring: Scoring, estimator: Callable[[], Any]) -> None:
         self.card, self.scoring, self._estimator = card, scoring, estimator
+        self._numeric = set(self.features) - set(card.profile.encoding.categories)
 
     @cached_property
     def estimator(self) -> Any:
@@ -66,7 +67,39 @@ class Model:
     @property
     def text_columns(self) -> list[str]:
         """The columns to read as text, even where a file has only digits in them."""
-        return list(self.card.profile.encoding.categories)
+        groups = self.card.order.group_columns if self.card.order else []
+        return [
+            *self.card.profile.encoding.categories,
+            *(name for name in groups if name not in self.features),
+        ]
+
+    def checked(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """The frame with the model's spelling of its features' names, if the model can score it."""
+        version = flow_schema(frame) if self.flow_schema is not None else None
+        if version not in (None, self.flow_schema):
+            raise InputError(
+                f"the model was trained on version {self.flow_schema} of the flow features and the table has "
+                f"version {version}; make the flows and train the model with the same Wardwatch"
+            )
+        spellings = require_columns(self.features, frame.columns)
+        if spellings != self.features:
+            frame = frame.rename(dict(zip(spellings, self.features, strict=True)))
+        for name, dtype in zip(frame.columns, frame.dtypes, strict=True):
+            if isinstance(dtype, pl.String) and name in self._numeric:
+                text = frame[name].drop_nulls()
+                if len(text) > 1 and text.cast(pl.Float64, strict=False).null_count() > len(text) / 2:
+                    raise InputError(
+                        f"column '{name}' held numbers in training, but here has '{text[0][:40]}'"
+                    )
+        return frame
+
+    def labels(self, frame: pl.DataFrame, label: str | None = None, normal: str | None = None) -> pl.Series:
+        """The table's labels, read and spelled as they were in training; null where a row has none."""
+        labels = self.card.labelling.read(frame, label, normal)
+        spellings = {label_key(name): name for name in self.card.classes}
+        return labels.replace(
+            {name: spellings.get(label_key(name), name) for name in labels.drop_nulls().unique()}
+        )
 
     def stream(self) -> "Stream":
         """A scorer for successive batches, which gives the answers that one large batch would get."""
@@ -102,27 +135,6 @@ class Stream:
         self._watch_drift, self._unflagged = watch_drift, list[tuple[pl.DataFrame, np.ndarray]]()
         self._counts = np.zeros_like(model.card.profile.counts)
 
-    def _checked(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """The frame with its features under the model's spelling of their names."""
-        model, columns = self.model, frame.columns
-        if model.flow_schema is not None and flow_schema(frame) not in (None, model.flow_schema):
-            raise InputError(
-                f"the model was trained on version {model.flow_schema} of the flow features and the table has "
-                f"version {flow_schema(frame)}; make the flows and train the model with the same Wardwatch"
-            )
-        spellings = require_columns(model.features, columns)
-        if spellings != model.features:
-            frame = frame.rename(dict(zip(spellings, model.features, strict=True)))
-        categories, features = model.card.profile.encoding.categories, set(model.features)
-        for name, dtype in zip(frame.columns, frame.dtypes, strict=True):
-            if isinstance(dtype, pl.String) and name in features and name not in categories:
-                text = frame[name].drop_nulls()
-                if len(text) > 1 and text.cast(pl.Float64, strict=False).null_count() > len(text) / 2:
-                    raise InputError(
-                        f"column '{name}' held numbers in training, but here holds '{text[0][:40]}'"
-                    )
-        return frame
-
     def _time_order(self, frame: pl.DataFrame) -> np.ndarray | None:
         """The order in which to score the rows, if it is not the order in which they stand."""
         order = self.model.card.order
@@ -133,26 +145,34 @@ class Stream:
         self.late_rows, self._latest = self.late_rows + late, max(self._latest, times.max())
         return np.argsort(times, kind="stable") if late and not order.slack_seconds else None
 
+    def _phrases(self, frame: pl.DataFrame, rows: np.ndarray, cause: int) -> pl.Series:
+        """One cause, as `Scored.causes` numbers them, in words for each of these rows."""
+        part, feature = divmod(cause, len(self.model.features))
+        if part == 2:
+            return pl.repeat(TIME_BETWEEN_ROWS, len(rows), eager=True)
+        values = frame[self.model.features[feature]].gather(rows)
+        shown = as_text(values.cast(pl.Float64).round_sig_figs(6) if is_number(values) else values)
+        opening = f"recent {values.name}, now " if part else f"{values.name} = "
+        return opening + shown.fill_null("missing") + f" ({self.model.card.profile.normal_range(feature)})"
+
     def _reasons(self, frame: pl.DataFrame, scored: Scored) -> pl.Series:
         reasons = pl.repeat(None, frame.height, dtype=pl.String, eager=True).rename("reasons")
         if scored.causes is None:
             return reasons
-        flagged, profile = np.flatnonzero(scored.codes), self.model.card.profile
+        flagged = np.flatnonzero(scored.codes)
         strongest = np.argsort(-scored.causes, axis=1, stable=True)[:, :REASONS_SHOWN]
         pushes = np.take_along_axis(scored.causes, strongest, axis=1) > 0
         phrases = [reasons.clone() for _ in strongest.T]
-        for feature in np.unique(strongest[pushes]):
+        for feature in np.unique(strongest[pushes]).tolist():
             rows, places = np.nonzero((strongest == feature) & pushes)
-            values = frame[self.model.features[feature]].gather(flagged[rows])
-            shown = as_text(values.cast(pl.Float64).round_sig_figs(6) if is_number(values) else values)
-            text = f"{values.name} = " + shown.fill_null("missing") + f" ({profile.normal_range(feature)})"
+            text = self._phrases(frame, flagged[rows], feature)
             for place, column in enumerate(phrases):
                 column.scatter(flagged[rows[places == place]], text.filter(places == place))
         joined = pl.concat_str([pl.lit(column) for column in phrases], separator="; ", ignore_nulls=True)
         return pl.select(joined.replace("", None).alias("reasons")).to_series()
 
     def predict(self, frame: pl.DataFrame, *, reasons: bool = False) -> pl.DataFrame:
-        frame = self._checked(frame)
+        frame = self.model.checked(frame)
         order = self._time_order(frame) if frame.height else None
         if order is not None:
             frame = frame[order]

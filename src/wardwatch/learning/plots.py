@@ -10,10 +10,11 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from wardwatch.learning.evaluation import Evaluation
 from wardwatch.learning.report import Plot
-from wardwatch.learning.summaries import TITLES
+from wardwatch.learning.summaries import FEATURES_SHOWN, TITLES
 from wardwatch.text import printable
 
 NAME_LENGTH = 28
+WIDE_RANGE = 50  # values that reach this many times their median get a logarithmic axis
 
 
 def _short(names: Any) -> list[str]:
@@ -70,3 +71,25 @@ def comparison_plots(results: dict[str, dict[str, Any]]) -> dict[str, Plot]:
         )
         for key in ("accuracy", "detection_rate", "false_positive_rate", "f1")
     }
+
+
+def _dependence(axes: Axes, name: str, values: list[Any], scores: list[float]) -> None:
+    if any(isinstance(value, str) for value in values):
+        bars(axes, dict(zip(values, scores, strict=True)), "Mean score")
+        return
+    curve(axes, values, scores, name, "Mean score")
+    if values and max(map(abs, values)) > WIDE_RANGE * max(abs(np.median(values)), 1):
+        axes.set_xscale("symlog")
+        axes.xaxis.set_major_formatter("{x:g}")
+
+
+def explanation_plots(facts: dict[str, Any]) -> dict[str, Plot]:
+    weights = {
+        f"{member['name']} ({member['vote'].split()[0]})": member["weight"] for member in facts["members"]
+    }
+    plots: dict[str, Plot] = {"Members": partial(bars, values=weights, measure="Weight in its vote")}
+    if strongest := dict(list(facts["importance"].items())[:FEATURES_SHOWN]):
+        plots["Feature importance"] = partial(bars, values=strongest, measure="Mean change of the score")
+    for name, dependence in facts["dependence"].items():
+        plots[f"Partial dependence: {printable(name)}"] = partial(_dependence, name=name, **dependence)
+    return plots

@@ -1,6 +1,6 @@
 """What the training rows looked like, for reasons, for drift and for spotting test rows seen in training."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,7 +34,7 @@ def _bin_counts(edges: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 @dataclass
 class Profile:
     encoding: Encoding
-    ranges: np.ndarray  # features × (low, median, high) in normal rows
+    ranges: np.ndarray  # (low, median, high) of each feature in normal rows
     usual_categories: dict[str, list[str]]
     edges: np.ndarray
     counts: np.ndarray
@@ -62,6 +62,14 @@ class Profile:
         ranges = quantiles(np.array([NORMAL_RANGE[0], 0.5, NORMAL_RANGE[1]]), np.nan)
         return cls(
             encoding, ranges, usual, edges, _bin_counts(edges, normal_rows), np.unique(fingerprints(matrix))
+        )
+
+    def updated(self, frame: pl.DataFrame, normal: np.ndarray) -> Self:
+        """After an update. Enough new normal rows become the mark from which drift is measured."""
+        matrix = self.encoding.encode(frame)
+        counts = _bin_counts(self.edges, matrix[normal]) + self.counts * (normal.sum() < FEWEST_DRIFT_ROWS)
+        return replace(
+            self, counts=counts, training_rows=np.union1d(self.training_rows, fingerprints(matrix))
         )
 
     @property

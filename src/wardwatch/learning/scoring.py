@@ -7,12 +7,16 @@ import numpy as np
 import polars as pl
 
 UNKNOWN = -1  # the code of a row that is far from normal and like no known class
+UNKNOWN_LABEL = "unknown"
+TIME_BETWEEN_ROWS = "the time between rows"
 
 
 class Scored(NamedTuple):
     scores: np.ndarray  # from 0 to 1; higher is more likely an attack
     codes: np.ndarray  # 0 for a row that is not flagged, else its attack class or UNKNOWN
-    causes: np.ndarray | None = None  # for each flagged row, how hard each feature pushed it
+    # For each flagged row, how hard each feature pushed it. A model with context adds the same for each
+    # feature's recent values, and last for the time between rows.
+    causes: np.ndarray | None = None
 
 
 class Scorer(Protocol):
@@ -20,14 +24,16 @@ class Scorer(Protocol):
 
 
 class Scoring(Protocol):
+    threshold: float
+
     def stream(self) -> Scorer:
         """A scorer that has seen no rows yet."""
 
 
 def threshold_for_rate(normal_scores: np.ndarray, false_alarm_rate: float) -> float:
-    """The lowest threshold that at most this share of the normal rows exceed."""
+    """The lowest threshold that a new normal row is expected to exceed no more often than this."""
     ranked = np.sort(normal_scores)[::-1]
-    return float(ranked[min(int(false_alarm_rate * len(ranked)), len(ranked) - 1)])
+    return float(ranked[max(int(false_alarm_rate * (len(ranked) + 1)) - 1, 0)])
 
 
 def logit(probabilities: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from wardwatch.learning.dataset import Dataset
 from wardwatch.readers.names import listed
 
+FEATURES_SHOWN = 15
 TITLES = {
     "accuracy": "Accuracy",
     "precision": "Precision",
@@ -128,4 +129,32 @@ def comparison_sections(results: dict[str, dict[str, Any]], split: str) -> list[
 
         misses = [*([family, *missed(family)] for family in families), ["All", *missed(None)]]
         sections.append(Section("Rows missed of each family left out", [["Family", *results], *misses]))
+    return sections
+
+
+def explanation_notes(facts: dict[str, Any]) -> list[str]:
+    classes = ", ".join(f"{name} {rows:,}" for name, rows in facts["classes"].items())
+    rate = facts["false_alarm_rate"]
+    notes = [
+        f"Method {facts['method']}, trained on {len(facts['features'])} features and these rows: {classes}.",
+        f"It flags a score above {facts['threshold']:.4g}"
+        + (f", set for {rate:.2%} false alarms on held-out normal rows." if rate else "."),
+    ]
+    if facts["context"]:
+        notes.append(
+            f"It reads {len(facts['context'])} features of earlier rows, so rows must be in time order."
+        )
+    if facts["screen"]:
+        notes.append("A few cheap trees settle the clear rows, and the members see only the rest.")
+    if not facts["importance"]:
+        notes.append("This model keeps no rows. To see feature importance, give a table after it.")
+    return notes
+
+
+def explanation_sections(facts: dict[str, Any]) -> list[Section]:
+    members = [[member["name"], member["vote"], f"{member['weight']:.2f}"] for member in facts["members"]]
+    sections = [Section("Members", [["Member", "Votes on", "Weight"], *members])]
+    if features := [[name, share(change)] for name, change in facts["importance"].items()][:FEATURES_SHOWN]:
+        title = "Importance: the mean change of the score when a feature is shuffled"
+        sections.append(Section(title, [["Feature", "Change"], *features]))
     return sections

@@ -1,0 +1,56 @@
+"""Trees that learn what one set of rows looks like, by telling them from corrupted copies of themselves.
+
+A corrupted row takes some of its values from other rows, and a few from outside the range that was seen. So
+the trees' log-odds are high for an unusual combination of values and for a value never met. This is density
+estimation by classification (Hastie, Tibshirani and Friedman, The Elements of Statistical Learning, 14.2.4).
+"""
+
+import numpy as np
+
+from wardwatch.learning.context.plan import MISSING_NUMBER
+from wardwatch.learning.encoding import MAX_CATEGORIES
+from wardwatch.learning.forest import CATEGORY_CODES, Forest
+from wardwatch.learning.growing import Grower
+
+MOST_ROWS = 50_000
+FEWEST_COPIES, MOST_COPIES_A_ROW = 10_000, 20
+CORRUPTED_SHARES = (0.05, 0.5)
+OUTSIDE_SHARE = 0.03
+NEVER_SEEN = MAX_CATEGORIES + 1
+
+
+def _outside(values: np.ndarray) -> list[float]:
+    present = values[np.abs(values) < -MISSING_NUMBER / 2]
+    low, high = (float(present.min()), float(present.max())) if present.size else (0.0, 0.0)
+    step = max(high - low, abs(high) / 5) / 2 or 1.0
+    return [high + step, high + step, low / 2 if low > 0 else low - step]
+
+
+def _corrupted(columns: np.ndarray, categorical: list[int], rng: np.random.Generator) -> np.ndarray:
+    rows = columns.shape[1]
+    copies = columns.take(
+        rng.integers(rows, size=max(rows, min(FEWEST_COPIES, MOST_COPIES_A_ROW * rows))), axis=1
+    )
+    shares = rng.uniform(*CORRUPTED_SHARES, copies.shape[1])
+    for index, (values, copy) in enumerate(zip(columns, copies, strict=True)):
+        changed = np.flatnonzero(rng.random(len(copy)) < shares)
+        copy[changed] = rng.choice(values, len(changed))
+        outside = changed[rng.random(len(changed)) < OUTSIDE_SHARE]
+        copy[outside] = NEVER_SEEN if index in categorical else rng.choice(_outside(values), len(outside))
+    return copies
+
+
+def contrast_forest(columns: np.ndarray, grower: Grower, rounds: int, learning_rate: float) -> Forest:
+    """A forest whose margin is high for rows unlike these."""
+    rng = np.random.default_rng(grower.seed)
+    if columns.shape[1] > MOST_ROWS:
+        columns = columns.take(rng.choice(columns.shape[1], MOST_ROWS, replace=False), axis=1)
+    both = np.concatenate([columns, _corrupted(columns, grower.categorical, rng)], axis=1)
+    corrupted = np.arange(both.shape[1]) >= columns.shape[1]
+    forest = grower.forest(both, corrupted, {"learning_rate": learning_rate, "lambda_l2": 1.0}, rounds)
+    for index in grower.categorical:
+        # Every category that these rows lack goes the way of the one that stood in for them all.
+        lacking = np.setdiff1d(np.arange(CATEGORY_CODES), columns[index].astype(int))
+        sets = forest.category_sets[forest.features == index]
+        forest.goes_left[np.ix_(sets, lacking)] = forest.goes_left[sets, NEVER_SEEN][:, None]
+    return forest
