@@ -61,14 +61,14 @@ def protocol_title(rows: Rows, protocol: Protocol) -> str:
     return "Paper's protocol" + (" (LEAKS)" if leaks(rows) else "")
 
 
+def _number(name: str, value: float | None, claim: bool) -> str:
+    if value is not None and name == "kept":
+        return f"{value:.0f}"
+    return f"{value:g}" if value is not None and claim else share(value)
+
+
 def _cell(values: Figures | Claims, figures: Sequence[str], claim: bool = False) -> str:
-    shown = [values.get(name) for name in figures]
-    if all(value is None for value in shown):
-        return "-"
-    return " / ".join(
-        f"{value:g}" if value is not None and (claim or name == "kept") else share(value)
-        for name, value in zip(figures, shown, strict=True)
-    )
+    return " / ".join(_number(name, values.get(name), claim) for name in figures) if values else "-"
 
 
 @dataclass
