@@ -28,6 +28,7 @@ _LINK_WANDER = 0.1  # the share by which a path's delay drifts, or a few samples
 # OpenSSH takes eleven round trips from connecting to a prompt, three of them after a password, and some computing.
 _LOGIN_ROUND_TRIPS, _AFTER_PASSWORD_ROUND_TRIPS, _LOGIN_WORK = 9, 3, 0.02
 _PASSWORD_KEYS = 32
+_UNSETTLED_KEYS = 16  # after a login, outliers may hide the new level for a line
 _STEP_ERROR_KEYS = 2  # how far from the true step a run may begin
 _TWO_LOGINS_EXCHANGES = 16  # one login takes about ten, so `ssh -J` takes about twenty
 _LONGEST_DELAYED_ACK = 0.06  # Linux waits 40 ms for an echo to send its acknowledgement with
@@ -151,8 +152,8 @@ def _follows_login(session: TypingSession, lower: Level, upper: Level, since: in
         return True
     rise, pauses = upper.mean - lower.mean, session.keystrokes["pause"]
     start, end = np.searchsorted(session.keystrokes["time"], (since, upper.keystrokes["time"][0]))
-    start = max(0, start - _STEP_ERROR_KEYS)
-    last_pause = pauses[start : end + _MIN_LEVEL_KEYS + 1].max()
+    start = max(0, start - _STEP_ERROR_KEYS, end - _UNSETTLED_KEYS)
+    last_pause = pauses[start : end + _STEP_ERROR_KEYS + 1].sum()
     # A password splits a login's pause in two, and the first server answers its keys with dummy echoes.
     first_pause = pauses[max(0, start - _PASSWORD_KEYS) : start].max(initial=0)
     waited = last_pause + first_pause * (last_pause >= _LOGIN_WORK + _AFTER_PASSWORD_ROUND_TRIPS * rise)

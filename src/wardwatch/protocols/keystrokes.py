@@ -91,7 +91,7 @@ def note_answer(terminal: Record, sends: Table, time: Int, seq: Int, size: Int, 
     # Echoes that were ready at once travel in one packet.
     echoes = size // key_bytes if key_bytes and size % key_bytes == 0 and size <= received * key_bytes else 0
     if terminal.haste < _CHAFF_HASTE:
-        if received or not terminal.answered:
+        if received or not terminal.answered or size == key_bytes:  # a backlog of echoes is no pause
             terminal.pause_start = time
         _note_output(terminal, time)
     elif echoes:
@@ -99,6 +99,8 @@ def note_answer(terminal: Record, sends: Table, time: Int, seq: Int, size: Int, 
         received, size = _count_received(terminal, sends) if echoes else 0, echoes * key_bytes
         if echoes:
             terminal.pause_start = 0  # somebody is typing, not waiting
+        elif terminal.usual < terminal.link_time + _CHAFF_GAP // 2:
+            terminal.usual = 0  # it was learned from decoys
     else:  # among chaff, all that shows is the time from one output to the next
         _note_output(terminal, time)
         terminal.pause_start, size = time, _NO_ECHO_BYTES
