@@ -1,6 +1,7 @@
 import json
 import sqlite3
 import time
+from unittest.mock import Mock
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -97,13 +98,13 @@ def test_a_suppression_hides_old_and_new_incidents_until_it_expires(site, port_s
         for one in scan_site(site, port_scan(30 * DAY, attackers=(ATTACKER, host(5, "10.0.9")))).incidents
     ] == [["10.0.9.5"]]
     assert review.decisions()[0][1] == 2
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 2 * DAY)
+    monkeypatch.setattr(time, "time", Mock(return_value=time.time() + 2 * DAY))
     assert {one.status for one in review.incidents()} == {"open"}
 
 
 def test_age_drops_totals_but_no_unreviewed_alarm(site, port_scan, monkeypatch):
     scan_site(site, port_scan())
-    monkeypatch.setattr(time, "time", lambda now=time.time(): now + 500 * DAY)
+    monkeypatch.setattr(time, "time", Mock(return_value=time.time() + 500 * DAY))
     scan_site(site, port_scan(500 * DAY, attackers=()))
     assert (totals_of(site, CLIENT), len(Review(site).incidents())) == ((100, 200, 1), 1)
 

@@ -26,8 +26,8 @@ def owners(
     """The sightings of devices, each with its device: `owner` is its MAC, or else `host` is its address."""
     false = pl.DataFrame(list(false_claims), {"address": pl.UInt128, "mac": pl.Int64}, orient="row")
     rows = _without_forgeries(sightings.lazy().join(false.lazy(), on=PAIR, how="anti"))
-    rows = _with_owner(rows).drop_nulls("address")
     inside, on_link = within(_address, settings.inside), pl.col("owner").is_not_null()
+    rows = _with_owner(rows, inside).drop_nulls("address")
     at_home = inside | (on_link if settings.home_networks is None else on_link & inside.any().over("owner"))
     # A host seen both on its own link and through a router is one device.
     latest_owner = pl.col("owner").sort_by("last", "owner").drop_nulls().last().over("address")
@@ -54,7 +54,7 @@ def _without_forgeries(rows: pl.LazyFrame) -> pl.LazyFrame:
     return rows.with_columns(proven.any().over("address")).filter(proven | few_others)
 
 
-def _with_owner(rows: pl.LazyFrame) -> pl.LazyFrame:
+def _with_owner(rows: pl.LazyFrame, inside: pl.Expr) -> pl.LazyFrame:
     rows = rows.with_columns(
         claimed=_stated.any().over(PAIR),
         routed=(~_direct).any().over(PAIR),
@@ -67,7 +67,7 @@ def _with_owner(rows: pl.LazyFrame) -> pl.LazyFrame:
     forwards |= _address.filter(~_claimed & is_ipv4).n_unique().over("mac") > _MAX_UNCLAIMED_ADDRESSES
     # A router that answers ARP for the hosts behind it claims addresses whose packets it only forwards.
     proxied = (
-        routed
+        (routed | (~inside & routed.any().over("mac")))
         & ~heard
         & (_address.filter(_claimed & is_ipv4).n_unique().over("mac") > _MAX_OWN_ADDRESSES_UNHEARD)
     )

@@ -1,6 +1,8 @@
 """Keeps the store within its age and size limits. What is cheapest to lose goes first."""
 
 import time
+from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal_column, select, update
@@ -22,30 +24,24 @@ def prune(connection: Connection, retention: Retention) -> list[str]:
     """Returns what the user should be told. Age counts from when a row was stored, so an old capture can be kept."""
     cutoff, cap = time.time() - retention.days * 86_400, retention.megabytes * 10**6
     for table in (tables.hourly_totals, tables.devices):
-        connection.execute(delete(table).where(table.c.stored < cutoff))
-    notices = connection.execute(delete(_incidents).where(_NOTICES, _incidents.c.stored < cutoff)).rowcount
-    totals = samples = alarms = 0
-    while _size(connection) > cap:
-        if gone := connection.execute(
-            delete(tables.hourly_totals).where(_oldest(connection, tables.hourly_totals))
-        ).rowcount:
-            totals += gone
-        elif gone := connection.execute(
-            delete(_incidents).where(_oldest(connection, _incidents, _NOTICES))
-        ).rowcount:
-            notices += gone
-        elif gone := _drop_samples(connection):
-            samples += gone
-        elif gone := _drop_alarms(connection):
-            alarms += gone
-        else:
-            break
-    counts = {
-        "hourly totals": totals,
-        "unreviewed notices": notices,
-        "flow samples": samples,
-        "unreviewed alarms": alarms,
+        _delete(connection, table, table.c.stored < cutoff)
+    counts = Counter(
+        {"unreviewed notices": _delete(connection, _incidents, _NOTICES & (_incidents.c.stored < cutoff))}
+    )
+    steps: dict[str, Callable[[], int]] = {
+        "hourly totals": lambda: _delete(
+            connection, tables.hourly_totals, _oldest(connection, tables.hourly_totals)
+        ),
+        "flow samples": lambda: _drop_samples(connection),
+        "unreviewed notices": lambda: _delete(
+            connection, _incidents, _oldest(connection, _incidents, _NOTICES)
+        ),
+        "devices": lambda: _delete(connection, tables.devices, _oldest(connection, tables.devices)),
+        "unreviewed alarms": lambda: _drop_alarms(connection),
     }
+    for name, drop_some in steps.items():
+        while _size(connection) > cap and (gone := drop_some()):
+            counts[name] += gone
     dropped = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     limits = f"{retention.days:,} days and {retention.megabytes:,} MB"
     return (
@@ -96,3 +92,7 @@ def _drop_alarms(connection: Connection) -> int:
             insert(tables.losses).values(made=int(time.time()), alarms=len(times), last_seen=max(times))
         )
     return len(times)
+
+
+def _delete(connection: Connection, table: Table, condition: ColumnElement[bool]) -> int:
+    return connection.execute(delete(table).where(condition)).rowcount
