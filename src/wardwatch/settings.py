@@ -79,6 +79,22 @@ class Thresholds(Section):
     mqtt_publish_flood: Threshold = Threshold(count=6000, seconds=10)
     # Failed logins. More than a person who mistypes, or a script that retries each minute.
     password_guessing: Threshold = Threshold(count=12, seconds=300)
+    # Segments seen in two versions. TCP never changes what it has sent, so one is enough.
+    rewritten_packets: Threshold = Threshold(count=1, seconds=300)
+    # Readings that a relay changed. One from an HL7 message with a time counts as three, as it is paired for sure.
+    altered_readings: Threshold = Threshold(count=3, seconds=600)
+    # Messages with impossible vital signs. One counts as two after a change of MAC or TTL, and as one after a delay.
+    impossible_readings: Threshold = Threshold(count=2, seconds=300)
+    # Messages sent again after three newer ones. A lost acknowledgement repeats only the newest.
+    replayed_messages: Threshold = Threshold(count=3, seconds=600)
+    # Uses of another's name. They count only if the owner goes on using it, so one is enough.
+    impostor: Threshold = Threshold(count=1, seconds=600)
+    # Different refused pairs of AE titles. An installer tries two or three.
+    title_guessing: Threshold = Threshold(count=8, seconds=600)
+    # Studies fetched after a wildcard query. A reader opens a study and its priors every few minutes.
+    bulk_retrieval: Threshold = Threshold(count=20, seconds=600)
+    # Subscriptions to every topic. One gives away everything.
+    wildcard_subscription: Threshold = Threshold(count=1, seconds=60)
     # Different encoded names under one domain. Content networks use a few such names again and again.
     dns_tunnel: Threshold = Threshold(count=20, seconds=600)
     # Echoes with different content. A ping program sends the same filler each time.
@@ -99,6 +115,7 @@ class Settings(Section):
     scanners: tuple[KnownHost, ...] = ()
     monitors: tuple[KnownHost, ...] = ()
     jump_hosts: tuple[KnownHost, ...] = ()
+    integrations: tuple[KnownHost, ...] = ()  # historians, gateways and standbys, which handle others' data
     trusted_domains: Domains = ()
     thresholds: Thresholds = Thresholds()
     # For the baseline and the site's model. This is one false alarm in 50 days from each device.

@@ -2,6 +2,14 @@
 
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
 from wardwatch.detectors.cleartext import Cleartext
+from wardwatch.detectors.clinical.altered_readings import AlteredReadings
+from wardwatch.detectors.clinical.bulk_retrieval import BulkRetrieval
+from wardwatch.detectors.clinical.impossible_readings import ImpossibleReadings
+from wardwatch.detectors.clinical.impostor import Impostor
+from wardwatch.detectors.clinical.replayed_messages import ReplayedMessages
+from wardwatch.detectors.clinical.rewritten_packets import RewrittenPackets
+from wardwatch.detectors.clinical.title_guessing import TitleGuessing
+from wardwatch.detectors.clinical.wildcard_subscription import WildcardSubscription
 from wardwatch.detectors.connection_exhaustion import ConnectionExhaustion
 from wardwatch.detectors.dns_tunnel import DnsTunnel
 from wardwatch.detectors.fingerprinting import Fingerprinting
@@ -31,6 +39,14 @@ DETECTORS = (
     MqttConnectFlood,
     MqttPublishFlood,
     PasswordGuessing,
+    RewrittenPackets,
+    AlteredReadings,
+    ImpossibleReadings,
+    ReplayedMessages,
+    Impostor,
+    TitleGuessing,
+    BulkRetrieval,
+    WildcardSubscription,
     DnsTunnel,
     IcmpTunnel,
     SteppingStone,

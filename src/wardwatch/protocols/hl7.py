@@ -135,7 +135,10 @@ def _read_observation(line: Bytes, side: Record, outbox: Outbox) -> Int:
         subject = mix_bytes(mix_bytes(subject, line[name_end:value]), line[units:units_end])
         subject = mix(subject, side.patient)
         disguise = mix(outbox.cursor[0].secret, subject) >> 2
-        state(outbox, Said.READING, subject, disguise + (-amount if negative else amount), 0).unit = step
+        reading = state(
+            outbox, Said.READING, subject, disguise + (-amount if negative else amount), side.marks & DATED
+        )
+        reading.unit = step if amount % 1000 else 1000  # 72.0 may have been rounded to a whole number
         sign = meaning(line[code:code_end], vital_signs.SIGNS)
         if sign != UNKNOWN and not negative and not (status < status_end and u8(line, status) == _NO_RESULT):
             side.marks |= vital_signs.marks_of(sign, amount)

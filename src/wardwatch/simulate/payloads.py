@@ -62,9 +62,16 @@ def mqtt_publish(topic: str, content: bytes) -> bytes:
     return mqtt_packet(0x30, mqtt_text(topic) + content)
 
 
-def mqtt_log_in(connection: Connection, client: str, password: str = "", accepted: bool = True) -> Connection:
+def mqtt_subscribe(connection: Connection, topics: str) -> Connection:
+    connection.send(mqtt_packet(0x82, b"\0\1" + mqtt_text(topics) + b"\0"))
+    return connection.answer(mqtt_packet(0x90, b"\0\1\0"))
+
+
+def mqtt_log_in(
+    connection: Connection, client: str, password: str = "", accepted: bool = True, clean: bool = True
+) -> Connection:
     credentials = mqtt_text("device") + mqtt_text(password) if password else b""
-    header = mqtt_text("MQTT") + bytes([4, 0xC2 if password else 0x02, 0, 60])
+    header = mqtt_text("MQTT") + bytes([4, 0xC0 * bool(password) | 0x02 * clean, 0, 60])
     connection.send(mqtt_packet(0x10, header + mqtt_text(client) + credentials))
     return connection.answer(mqtt_packet(0x20, bytes([0, 0 if accepted else 5])))
 

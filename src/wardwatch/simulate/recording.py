@@ -104,6 +104,12 @@ class Connection:
     def answer(self, data: bytes, after: float = 0, segment_bytes: int = _SEGMENT_BYTES) -> "Connection":
         return self._transfer(1, data, after, segment_bytes)
 
+    def send_beside(self, data: bytes, src: Host, dst: Host, after: float = 0) -> "Connection":
+        """Another version of the client's next segment, as a relay or a forger would send it."""
+        segment = frames.tcp_segment(*self.ports, self._next[0], self._next[1], ACK | PSH, data)
+        self._recording.ip(self.at + after, src, dst, TCP, segment)
+        return self
+
     def wait_until(self, at: float) -> "Connection":
         self.at = max(self.at, at)
         return self

@@ -1,0 +1,1 @@
+"""Detectors of tampering in transit, and of the abuse of clinical services."""
