@@ -61,11 +61,12 @@ def longest_chain(session: TypingSession, threshold: ChainThreshold) -> Chain | 
         return None
     levels = list(find_levels(keystrokes, threshold.outlier_fence))
     outliers = len(keystrokes) - sum(len(level.keystrokes) for level in levels)
+    steady = [level for level in levels if level.spread <= _UNSTEADY * level.mean + _TIMER_NOISE]
+    if 2 * sum(len(level.keystrokes) for level in steady) < len(keystrokes) - outliers:
+        return None  # among so much noise, a few runs are steady by chance
     # One level for each host that the keys now pass, starting with the link to the first.
     stack, chains, before = [Level(keystrokes[:0], session.link_time, 0)], [], 0
-    for level in levels:
-        if level.spread > _UNSTEADY * level.mean + _TIMER_NOISE:
-            continue
+    for level in steady:
         while len(stack) > 1 and level.mean < (stack[-1].mean + stack[-2].mean) / 2:
             stack.pop()
         if _is_rise(stack[-1], level, least) and _follows_login(session, stack[-1], level, before):

@@ -29,6 +29,7 @@ TERMINAL = record(
     same_size="u1",
     haste="u1",
     waiting="u1",
+    strays="u1",  # echoes in a row for which no key was waiting
     passed_over="u1",  # keys whose echoes may yet come, late
     heard="?",  # from the server, ever
     answered="?",  # since the last send
@@ -44,6 +45,8 @@ _NO_ECHO_BYTES = _MAX_KEY_BYTES + _COLOUR_BYTES + 1
 _SAME_SIZE_TO_BE_KEYS = 3
 _MAX_ECHO_TIME = 3000 * MILLISECOND
 _MIN_PAUSE = 20 * MILLISECOND
+_BACKLOG_ECHOES = 3  # a shell that is still echoing is not pausing
+_TYPING_BREAK = 700 * MILLISECOND
 _AT_ONCE = MILLISECOND
 # From version 9.5, OpenSSH sends a key or a decoy every 20 ms. Nobody keeps that up by hand.
 _CHAFF_GAP, _CHAFF_HASTE, _MAX_HASTE = 30 * MILLISECOND, 2, 32
@@ -64,6 +67,8 @@ def note_send(terminal: Record, sends: Table, time: Int, seq: Int, size: Int) ->
     if terminal.same_size < _SAME_SIZE_TO_BE_KEYS:
         terminal.turns = min(0xFFFF, np.int64(terminal.turns) + terminal.answered)
     terminal.client_next, terminal.send_bytes, terminal.last_send, terminal.answered = end, size, time, False
+    if size > _MAX_KEY_BYTES:
+        terminal.waiting = 0  # so that a file transfer costs next to nothing
     while terminal.waiting == MAX_WAITING or (terminal.waiting and time - sends[0].time > _MAX_ECHO_TIME):
         _remove(terminal, sends, 0)
     send = sends[terminal.waiting]
@@ -91,7 +96,11 @@ def note_answer(terminal: Record, sends: Table, time: Int, seq: Int, size: Int, 
     # Echoes that were ready at once travel in one packet.
     echoes = size // key_bytes if key_bytes and size % key_bytes == 0 and size <= received * key_bytes else 0
     if terminal.haste < _CHAFF_HASTE:
-        if received or not terminal.answered or size == key_bytes:  # a backlog of echoes is no pause
+        if echoes > 1 and not terminal.usual:
+            echoes = 0  # more likely the prompt after a password
+        stray = size == key_bytes and not received
+        terminal.strays = min(_BACKLOG_ECHOES, terminal.strays + 1) if stray else 0
+        if received or not terminal.answered or terminal.strays == _BACKLOG_ECHOES:
             terminal.pause_start = time
         _note_output(terminal, time)
     elif echoes:
@@ -154,12 +163,12 @@ def _likeliest(terminal: Record, sends: Table, received: Int, time: Int) -> Int:
     """The key whose wait is nearest the usual one. Strict order would go wrong for good after one key with no
     echo of its own: a Tab, or one whose echo shared a message with the next."""
     number, expected = 0, time - terminal.usual
-    while (
-        terminal.usual
-        and number + 1 < received
-        and abs(sends[number + 1].time - expected) < abs(sends[number].time - expected)
-    ):
-        number += 1
+    for later in range(1, received):
+        if terminal.usual:
+            better = abs(sends[later].time - expected) < abs(sends[number].time - expected)
+        else:  # the first since a break in the typing, which leaves out a password
+            better = sends[later].time - sends[later - 1].time > _TYPING_BREAK
+        number = later if better else number
     return number
 
 
