@@ -22,6 +22,7 @@ class Grower:
     categorical: list[int]
     seed: int
     deadline: float = np.inf  # on the monotonic clock; growth stops there
+    wandering: tuple[int, ...] = ()  # columns that drift slowly, as a temperature does
 
     def _stop_when_late(self, progress: Any) -> None:
         if progress.iteration >= FEWEST_ROUNDS and time.monotonic() > self.deadline:

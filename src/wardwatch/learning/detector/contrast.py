@@ -16,17 +16,33 @@ MOST_ROWS = 50_000
 FEWEST_COPIES, MOST_COPIES_A_ROW = 10_000, 20
 CORRUPTED_SHARES = (0.05, 0.5)
 OUTSIDE_SHARE = 0.03
+FEWEST_LEVELS, WANDER = 10, 6
+MEAN_STEP = 0.4  # in standard deviations of the ranks; independent rows step by about 1.15
 NEVER_SEEN = MAX_CATEGORIES + 1
 
 
-def _outside(values: np.ndarray) -> list[float]:
+def wandering_columns(columns: np.ndarray, categorical: list[int]) -> tuple[int, ...]:
+    """Of rows in time order, the numeric columns that move slowly and in small steps."""
+    found = []
+    for index, values in enumerate(columns[:, :MOST_ROWS]):
+        if index not in categorical and len(np.unique(values)) >= FEWEST_LEVELS:
+            ranks = np.searchsorted(np.sort(values), values)
+            steps, spread = np.abs(np.diff(ranks)), ranks.std()
+            if steps.mean() < MEAN_STEP * spread and np.median(steps[steps > 0]) < spread:
+                found.append(index)
+    return tuple(found)
+
+
+def _outside(values: np.ndarray, wandering: bool) -> list[float]:
     present = values[np.abs(values) < -MISSING_NUMBER / 2]
     low, high = (float(present.min()), float(present.max())) if present.size else (0.0, 0.0)
     step = max(high - low, abs(high) / 5) / 2 or 1.0
+    if wandering:  # it keeps setting records, so only a value far outside is strange
+        return [high + WANDER * step, low - WANDER * step]
     return [high + step, high + step, low / 2 if low > 0 else low - step]
 
 
-def _corrupted(columns: np.ndarray, categorical: list[int], rng: np.random.Generator) -> np.ndarray:
+def _corrupted(columns: np.ndarray, grower: Grower, rng: np.random.Generator) -> np.ndarray:
     rows = columns.shape[1]
     copies = columns.take(
         rng.integers(rows, size=max(rows, min(FEWEST_COPIES, MOST_COPIES_A_ROW * rows))), axis=1
@@ -34,9 +50,14 @@ def _corrupted(columns: np.ndarray, categorical: list[int], rng: np.random.Gener
     shares = rng.uniform(*CORRUPTED_SHARES, copies.shape[1])
     for index, (values, copy) in enumerate(zip(columns, copies, strict=True)):
         changed = np.flatnonzero(rng.random(len(copy)) < shares)
-        copy[changed] = rng.choice(values, len(changed))
+        if index not in grower.wandering:  # such a column goes with the others only by the accident of time
+            copy[changed] = rng.choice(values, len(changed))
         outside = changed[rng.random(len(changed)) < OUTSIDE_SHARE]
-        copy[outside] = NEVER_SEEN if index in categorical else rng.choice(_outside(values), len(outside))
+        copy[outside] = (
+            NEVER_SEEN
+            if index in grower.categorical
+            else rng.choice(_outside(values, index in grower.wandering), len(outside))
+        )
     return copies
 
 
@@ -45,7 +66,7 @@ def contrast_forest(columns: np.ndarray, grower: Grower, rounds: int, learning_r
     rng = np.random.default_rng(grower.seed)
     if columns.shape[1] > MOST_ROWS:
         columns = columns.take(rng.choice(columns.shape[1], MOST_ROWS, replace=False), axis=1)
-    both = np.concatenate([columns, _corrupted(columns, grower.categorical, rng)], axis=1)
+    both = np.concatenate([columns, _corrupted(columns, grower, rng)], axis=1)
     corrupted = np.arange(both.shape[1]) >= columns.shape[1]
     forest = grower.forest(both, corrupted, {"learning_rate": learning_rate, "lambda_l2": 1.0}, rounds)
     for index in grower.categorical:

@@ -17,6 +17,7 @@ class Design:
     networks: tuple[str, ...]
     seed: int
     seconds: float = np.inf
+    wandering: tuple[int, ...] = ()
     started: float = field(default_factory=time.monotonic)
 
     def deadline(self, share: float) -> float:
@@ -24,4 +25,4 @@ class Design:
         return self.started + share * self.seconds
 
     def grower(self, plan: ContextPlan, share: float) -> Grower:
-        return Grower(plan.categorical, self.seed, self.deadline(share))
+        return Grower(plan.categorical, self.seed, self.deadline(share), self.wandering)

@@ -17,6 +17,7 @@ from wardwatch.learning.context.plan import ContextPlan
 from wardwatch.learning.context.transformer import Context, columns_of
 from wardwatch.learning.detector.cascade import sigmoid
 from wardwatch.learning.detector.choosing import choose_members
+from wardwatch.learning.detector.contrast import wandering_columns
 from wardwatch.learning.detector.design import Design
 from wardwatch.learning.detector.feedback import update
 from wardwatch.learning.detector.fitting import fit_cascade, fit_normal_only
@@ -105,6 +106,11 @@ class Detector(Classifier):
             context.set_params(max_features=0)
         plan = context.fit(frame, codes > 0).plan_
         rows = self._rows(plan, frame, codes, design)
+        self.wandering_: tuple[int, ...] = ()
+        if self.order:
+            normal = rows.first_columns(len(plan.encoding.names)).where(~rows.attack)
+            self.wandering_ = wandering_columns(normal.columns, plan.categorical)
+        design = replace(design, wandering=self.wandering_)
         if codes.any():
             plan, rows, selection = choose_members(
                 plan, rows, design, lambda p: self._rows(p, frame, codes, design)
@@ -120,7 +126,7 @@ class Detector(Classifier):
         if not hasattr(self, "cascade_"):
             return self.fit(X, y)
         frame = checked_frame(self, X, reset=False)
-        labels, design = checked_labels(frame, y), self._design()
+        labels, design = checked_labels(frame, y), replace(self._design(), wandering=self.wandering_)
         if self.memory_ is None:
             raise InputError("this model keeps no training rows (memory=0), so it cannot be updated")
         self.labels_ = np.concatenate([self.labels_, np.setdiff1d(labels, self.classes_)])
