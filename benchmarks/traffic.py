@@ -17,12 +17,15 @@ START = 1_700_000_000 * SECOND
 ETHERNET = 1
 
 
+def read_frames(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    content = igzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    data, frames = np.frombuffer(bytearray(content), np.uint8), np.empty(len(content) // 16, FRAME)
+    index = pcapng.PcapngIndex() if content.startswith(pcapng.MAGIC) else pcap.PcapIndex()
+    return data, frames[: index.find_frames(data, frames)[0]]
+
+
 def _ethernet_captures(folder: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for path in sorted(folder.rglob("*.pcap*")):
-        content = igzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        data, frames = np.frombuffer(bytearray(content), np.uint8), np.empty(len(content) // 16, FRAME)
-        index = pcapng.PcapngIndex() if content.startswith(pcapng.MAGIC) else pcap.PcapIndex()
-        frames = frames[: index.find_frames(data, frames)[0]]
+    for data, frames in map(read_frames, sorted(folder.rglob("*.pcap*"))):
         if len(frames) and (frames["link_type"] == ETHERNET).all():
             yield data, frames
 

@@ -9,7 +9,7 @@ from wardwatch.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path to write to, which takes the place of `path` only if the block succeeds."""
     check_output(path)
     if path.exists() and not path.is_file():
@@ -17,6 +17,8 @@ def replacing(path: Path) -> Iterator[Path]:
         return
     partial = path.with_name(f".{os.getpid()}.{path.name}")
     try:
+        if private:
+            partial.touch(mode=0o600)
         yield partial
         partial.replace(path)
     finally:

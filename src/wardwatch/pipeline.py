@@ -22,6 +22,7 @@ from wardwatch.settings import Settings
 from wardwatch.threads import in_background
 
 if TYPE_CHECKING:
+    from wardwatch.baseline.detector import BaselineDetector
     from wardwatch.learning.model import Model
 
 
@@ -63,12 +64,13 @@ class Scanner:
         settings: Settings,
         more_detectors: Sequence[Detector] = (),
         *,
+        baseline: "BaselineDetector | None" = None,
         flows: bool,
         detailed: bool,
         batch_rows: int = BATCH_ROWS,
     ) -> None:
         self.detectors: list[Detector] = [*(detector(settings) for detector in DETECTORS), *more_detectors]
-        self.inventory = Inventory(settings, detailed)
+        self.inventory, self._baseline = Inventory(settings, detailed), baseline
         self._meter = Meter(activity=True, closed=flows, batch_rows=batch_rows)
         self._inspector = Inspector(MAX_OPEN_FLOWS, batch_rows)
 
@@ -77,12 +79,15 @@ class Scanner:
         self._reading = timeline.reading
         for traffic in in_background(observe(in_background(timeline), self._meter, self._inspector)):
             self.inventory.advance(traffic)
-            for detector in self.detectors:
+            for detector in self._all_detectors():
                 detector.advance(traffic)
             yield traffic
 
     def incidents(self, devices: Sequence[Device] = ()) -> list[Incident]:
-        return group_findings((finding for one in self.detectors for finding in one.findings()), devices)
+        findings = [finding for detector in self.detectors for finding in detector.findings()]
+        if self._baseline:
+            findings += self._baseline.findings(group_findings(findings), devices)
+        return group_findings(findings, devices)
 
     def result(self, assets: Assets) -> Scan:
         spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
@@ -90,5 +95,8 @@ class Scanner:
         devices = [with_asset(device, assets) for device in self.inventory.devices()]
         incidents = self.incidents(devices)
         evicted = self._inspector.losses | {"inventory": self.inventory.evicted}
-        evicted |= {detector.name: detector.evicted for detector in self.detectors}
+        evicted |= {detector.name: detector.evicted for detector in self._all_detectors()}
         return Scan(summarise(self._meter, self._reading, evicted), devices, incidents)
+
+    def _all_detectors(self) -> "list[Detector | BaselineDetector]":
+        return [*self.detectors, self._baseline] if self._baseline else [*self.detectors]

@@ -32,8 +32,8 @@ def port_scan(tmp_path):
         recording = Recording()
         recording.udp(at, CLIENT, SERVER, 5000, bytes(58), bytes(158))
         recording.who_has(at, CLIENT, SERVER)
-        for attacker in attackers:
-            attacks.port_scan(recording, at + 1, attacker, target, range(1, 41))
+        for number, attacker in enumerate(attackers):
+            attacks.port_scan(recording, at + 1 + 3 * number, attacker, target, range(1, 41))
         return recording.write(tmp_path / f"{at}.pcap")
 
     return write

@@ -14,6 +14,8 @@ from wardwatch.cli import (
     explain,
     flows,
     incidents,
+    learn,
+    mud,
     predict,
     reproduce,
     scan,
@@ -29,6 +31,8 @@ app.command()(demo.demo)
 app.command()(scan.scan)
 app.command()(flows.flows)
 app.command()(devices.devices)
+app.command()(learn.learn)
+app.command()(mud.mud)
 app.add_typer(incidents.app, name="incidents")
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -53,7 +53,7 @@ def contacts(traffic: Traffic, settings: Settings) -> pl.LazyFrame:
             address=own,
             mac=f"{own}_mac",
             peer=other,
-            peer_inside=f"{other}_inside",
+            peer_mac=f"{other}_mac",
             outgoing=pl.lit(own == "src"),
             sent=f"{own}_bytes",
             received=f"{other}_bytes",

@@ -32,6 +32,9 @@ class ClosedFlows(NamedTuple):
     sources: Table
     destinations: Table
 
+    def take(self, rows: Table) -> "ClosedFlows":
+        return ClosedFlows(*(np.take(table, rows) for table in self))
+
     @classmethod
     def empty(cls) -> "ClosedFlows":
         return cls(np.empty(0, CLOSED_FLOW), np.empty(0, CLOSED_SIDE), np.empty(0, CLOSED_SIDE))

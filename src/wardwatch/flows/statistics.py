@@ -18,6 +18,7 @@ CLOSED_FLOW = record(
     start="i8",
     end="i8",
     tick="i8",
+    last_tick="i8",
     duration="f4",
     syn_ack_time="f4",
     rtt="f4",
@@ -131,6 +132,7 @@ def summarise_flow(flow: Record, source: Record, destination: Record, row: Recor
     row.psh_count = flow.psh_count
     row.urg_count = flow.urg_count
     row.vlan = flow.vlan
+    row.last_tick = flow.last_tick
     row.state = state_of(flow, source, destination)
     row.has_ports = flow.has_ports
     row.mac_changed = flow.mac_changed

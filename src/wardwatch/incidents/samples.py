@@ -46,7 +46,7 @@ class FlowSamples:
             if len(self._samples.get((one.kind, one.subject), ())) < FLOWS_PER_INCIDENT
         ]
         matches = _matches(waiting.flows, wanting)
-        frame = flow_frame(ClosedFlows(*(rows[matches["row"].to_numpy()] for rows in waiting)))
+        frame = flow_frame(waiting.take(matches["row"].to_numpy()))
         for (number,), flows in frame.with_columns(matches["incident"]).group_by("incident"):
             key = wanting[number].kind, wanting[number].subject
             parts = [self._samples[key]] if key in self._samples else []

@@ -46,6 +46,13 @@ def ssh_guessing(recording: Recording, at: float, attacker: Host, target: Host, 
         payloads.ssh_log_in(connection, refusals=3, accepted=False).close()
 
 
+def beacon(recording: Recording, at: float, device: Host, controller: Host) -> None:
+    for number in range(120):
+        recording.connect(at + 60 * number, device, controller, 443).send(bytes(310)).answer(
+            bytes(90)
+        ).close()
+
+
 def dns_tunnel(recording: Recording, at: float, device: Host, resolver: Host, domain: str) -> None:
     for number in range(300):
         data = base64.b32encode(recording.random.randbytes(70)).decode().lower()

@@ -54,6 +54,7 @@ def add_attacks(recording: Recording) -> None:
     recorded = [_vital_signs(5, at) for at in range(14 * HOUR + 5, 14 * HOUR + 20 * MINUTE, 2 * MINUTE)]
     attacks.send_as_device(recording, 15 * HOUR + 30, INTRUDER, INTERFACE_ENGINE, recorded)
     attacks.dns_tunnel(recording, 17 * HOUR, CT_SCANNER, ROUTER, "updates.example")
+    attacks.beacon(recording, 18 * HOUR, PUMPS[3], Host("203.0.113.50", ROUTER.mac, 49))
     attacks.syn_flood(recording, 21 * HOUR, ROUTER, BROKER, 1883, sources=30_000)
 
 

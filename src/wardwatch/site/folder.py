@@ -3,15 +3,23 @@
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
+import polars as pl
+
+from wardwatch.baseline.habits import with_parties
+from wardwatch.baseline.mud import mud_profile
+from wardwatch.baseline.roster import device_key
 from wardwatch.devices.assets import Assets
 from wardwatch.devices.device import Device
 from wardwatch.errors import InputError
 from wardwatch.settings import Settings, load_settings
+from wardwatch.site.learned import Learned
 from wardwatch.store import devices
 from wardwatch.store.database import Database
 
-SETTINGS, STORE, BASELINE = "site.toml", "store.db", "baseline.zip"
+SETTINGS, STORE = "site.toml", "store.db"
 
 
 class Site:
@@ -32,6 +40,22 @@ class Site:
         self.settings = settings or load_settings(own_settings)
         self.network = self.settings.network
         self.store = Database(self.folder / STORE)
+        self.learned_path = self.folder / f"baseline-{quote(self.network, safe='')}.zip"
+
+    def learned(self) -> Learned | None:
+        return Learned(self.learned_path) if self.learned_path.exists() else None
+
+    def mud_profile(self, mac_or_address: str) -> dict[str, Any]:
+        learned, wanted = self.learned(), mac_or_address.lower().replace("-", ":")
+        if learned is None:
+            raise InputError(f"{self.folder} has no baseline yet; run `wardwatch learn` first")
+        history = learned.history
+        holders = [device for device in history.devices if wanted in (device.mac, *device.addresses)]
+        if not holders:
+            raise InputError(f"no device in the baseline has the MAC or address '{mac_or_address}'")
+        device = max(holders, key=lambda holder: holder.last_seen)
+        rows = with_parties(history.hours, learned.baseline.roster, self.settings)
+        return mud_profile(device, rows.filter(device=pl.lit(device_key(device), pl.UInt128)))
 
     def devices(self) -> list[Device]:
         with self.store.reading() as connection:

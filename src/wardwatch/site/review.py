@@ -15,7 +15,7 @@ from wardwatch.store import decisions, incidents
 from wardwatch.store.decisions import CONFIRM, DISMISS, SUPPRESS, Decision
 from wardwatch.store.incidents import StoredIncident
 
-FALSE_ALARM = "false-alarm"
+FALSE_ALARM, REPEATS_FALSE_ALARM = "false-alarm", "repeats a false alarm"
 DISMISSAL_REASONS = (FALSE_ALARM, "authorised", "duplicate")
 OPEN, CONFIRMED, DISMISSED, SUPPRESSED = "open", "confirmed", "dismissed", "suppressed"
 MAX_NOTE, MAX_DAYS = 2000, 3650
@@ -50,7 +50,7 @@ class Standing:
                 incident, revision, CONFIRMED if stored.verdict == CONFIRM else DISMISSED, stored.reason
             )
         if any(false_alarm.covers(incident) for false_alarm in self.false_alarms):
-            return Reviewed(incident, revision, DISMISSED, "repeats a false alarm")
+            return Reviewed(incident, revision, DISMISSED, REPEATS_FALSE_ALARM)
         number = next((number for number, scope in self._scopes.items() if scope.holds(incident)), None)
         return Reviewed(incident, revision, OPEN if number is None else SUPPRESSED, suppression=number)
 

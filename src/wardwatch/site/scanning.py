@@ -1,12 +1,14 @@
 """Scans traffic for a site, and keeps what it finds."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from wardwatch.baseline.detector import BaselineDetector
 from wardwatch.capture.timeline import Inputs, Progress, Timeline
-from wardwatch.detectors.finding import Detector
 from wardwatch.detectors.learned import LearnedModel
+from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.samples import FlowSamples
 from wardwatch.pipeline import Scan, Scanner
 from wardwatch.site.folder import Site
@@ -20,12 +22,47 @@ if TYPE_CHECKING:
 def scan_site(
     site: Site, inputs: Inputs, *, model: "Model | None" = None, progress: Progress | None = None
 ) -> Scan:
-    """Incidents that are dismissed or suppressed are stored, and left out of the result."""
-    detectors: list[Detector] = [LearnedModel(model)] if model else []
-    scanner = Scanner(site.settings, detectors, flows=True, detailed=True)
+    """Scan with all that the site has learned. Dismissed and suppressed incidents are stored but not returned."""
+    return scan_and_keep(site, inputs, baseline=baseline_detector(site), model=model, progress=progress)
+
+
+def baseline_detector(site: Site) -> BaselineDetector | None:
+    learned = site.learned()
+    if learned is None:
+        return None
+    with site.store.reading() as connection:
+        standing, model = Standing(connection, site.network), None
+        if learned.model_path:
+            from wardwatch.site.ensemble import NORMAL, with_verdicts
+
+            kinds = {one.id: one.kind for one in standing.confirmed} | {
+                one.id: NORMAL for one in standing.false_alarms
+            }
+            samples = {key: incidents.load_flows(connection, key) for key in kinds}
+            model = with_verdicts(
+                learned.model_path,
+                [(key, kinds[key], rows) for key, rows in samples.items() if rows is not None],
+            )
+    lessons = [relation for incident in standing.false_alarms for relation in incident.relations]
+    return BaselineDetector(learned.baseline, model, site.settings, lessons)
+
+
+def scan_and_keep(
+    site: Site,
+    inputs: Inputs,
+    *,
+    baseline: BaselineDetector | None = None,
+    model: "Model | None" = None,
+    watchers: Sequence[Callable[[Traffic], None]] = (),
+    progress: Progress | None = None,
+) -> Scan:
+    learned = [LearnedModel(model)] if model else []
+    scanner = Scanner(site.settings, learned, baseline=baseline, flows=True, detailed=True)
     samples = FlowSamples(scanner.incidents)
     for traffic in scanner.read(Timeline(inputs, progress)):
         samples.add(traffic.metered.closed)
+        for watch in watchers:
+            watch(traffic)
     result = scanner.result(site.assets())
     flows, totals = samples.of(result.incidents), scanner.inventory.hourly_totals()
     with site.store.writing() as connection:
@@ -37,6 +74,7 @@ def scan_site(
         ]
         reviewed = list(map(Standing(connection, site.network).review, stored))
         warnings = result.summary.warnings + retention.prune(connection, site.settings.retention)
+    warnings += [baseline.drift] if baseline and baseline.drift else []
     hidden = Counter(one.status for one in reviewed if one.is_hidden)
     summary = replace(result.summary, hidden=dict(hidden), warnings=warnings)
     return Scan(summary, result.devices, [one.incident for one in reviewed if not one.is_hidden])

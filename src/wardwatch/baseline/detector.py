@@ -1,0 +1,157 @@
+"""Compares each learned device's traffic with its baseline."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from wardwatch.baseline import notices
+from wardwatch.baseline.baseline import Baseline
+from wardwatch.baseline.explained import is_explained
+from wardwatch.baseline.habits import with_parties
+from wardwatch.baseline.hours import Hours
+from wardwatch.baseline.lessons import with_relation, without_lessons
+from wardwatch.baseline.roster import device_key
+from wardwatch.baseline.silence import active_slots
+from wardwatch.baseline.surprise import FAINT, NEW_PEER, SIGNS, with_signs
+from wardwatch.baseline.unlike import Unlike
+from wardwatch.baseline.wording import finding_of
+from wardwatch.detectors.finding import Finding
+from wardwatch.devices.device import Device
+from wardwatch.flows.traffic import Traffic
+from wardwatch.incidents.incident import Incident
+from wardwatch.protocols.messages import Kind
+from wardwatch.settings import Settings
+from wardwatch.tally import Tally
+
+if TYPE_CHECKING:
+    from wardwatch.learning.model import Model
+
+MAX_SUSPECT_ROWS, MAX_ACTIVE_ROWS, MAX_CLAIMS, MAX_FINDINGS = 200_000, 1_000_000, 100_000, 1000
+_DRIFT_SHARE, _DRIFT_HOURS = 0.25, 24
+_KINDS = ("beacon", "exfiltration", "flood", "anomaly")  # the most telling first
+
+
+class BaselineDetector:
+    """`lessons` are the relations of the incidents that were dismissed as false alarms."""
+
+    name = "baseline"
+
+    def __init__(
+        self, baseline: Baseline, model: "Model | None", settings: Settings, lessons: Collection[str] = ()
+    ) -> None:
+        self._baseline, self._settings, self._lessons = baseline, settings, lessons
+        self._hours = Hours(settings)
+        self._unlike = Unlike(model, baseline.roster, settings) if model else None
+        self._claims = Tally(("mac", "address"), cap=MAX_CLAIMS)
+        self._suspects: list[pl.DataFrame] = []
+        self._active: list[pl.DataFrame] = []
+        self._dropped = 0
+        self.drift: str | None = None  # set by `findings`
+
+    @property
+    def evicted(self) -> int:
+        return self._dropped + self._hours.evicted + (self._unlike.evicted if self._unlike else 0)
+
+    def advance(self, traffic: Traffic) -> None:
+        self._claims.add(traffic.messages(Kind.CLAIM, Kind.LEASE))
+        if self._unlike:
+            self._unlike.advance(traffic.metered.closed)
+        if (hours := self._hours.advance(traffic)) is not None:
+            for parts, part, cap in zip(
+                (self._suspects, self._active),
+                self._assess(hours),
+                (MAX_SUSPECT_ROWS, MAX_ACTIVE_ROWS),
+                strict=True,
+            ):
+                parts.append(part)
+                if (excess := sum(map(len, parts)) - cap) > cap // 4:
+                    self._dropped += excess
+                    parts[:] = [_most_worth_keeping(pl.concat(parts), cap)]
+
+    def findings(
+        self, others: Sequence[Incident], devices: Sequence[Device], signs: Collection[str] = SIGNS
+    ) -> list[Finding]:
+        """Leaves out the traffic that `others` explain."""
+        suspects, active = self._assess(self._hours.unfinished())
+        suspects, active = pl.concat([*self._suspects, suspects]), pl.concat([*self._active, active])
+        suspects = suspects.with_columns(
+            pl.col(sign) * (sign in signs) for sign in SIGNS if sign != "channel"
+        )
+        flagged = None
+        if self._unlike and "unlike" in signs:
+            flagged = self._hours.named(self._unlike.rows(self._claims.rows()))
+            flagged = self._unexplained(pl.concat([suspects.clear(), flagged], how="diagonal"), others)
+        rows = self._baseline.scored(self._unexplained(suspects, others), flagged)
+        threshold = self._baseline.threshold(self._settings.false_alarms_per_device_day)
+        self._note_drift(rows, active)
+        known = set(self._baseline.habits.devices["device"]) | set(self._baseline.roster.addresses["device"])
+        by_key = {device_key(device): device for device in devices}
+        return [
+            *(finding_of(case, threshold, self.name) for case in _cases(rows, threshold)),
+            *(notices.new_device(device) for key, device in by_key.items() if key not in known),
+            *notices.silent(active, self._baseline.habits.devices, self._baseline.longest_silence, by_key),
+        ]
+
+    def _assess(self, hours: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        rows = with_parties(hours, self._baseline.roster, self._settings, self._claims.rows())
+        return with_signs(rows, self._baseline.habits), active_slots(rows)
+
+    def _unexplained(self, rows: pl.DataFrame, others: Sequence[Incident]) -> pl.DataFrame:
+        return without_lessons(rows.filter(~is_explained(rows, others)), self._lessons)
+
+    def _note_drift(self, rows: pl.DataFrame, active: pl.DataFrame) -> None:
+        share = rows.filter(pl.col("score") >= NEW_PEER).n_unique(["device", "hour"]) / max(active.height, 1)
+        in_trial = sum(score >= NEW_PEER for score in self._baseline.trial_scores) / max(
+            self._baseline.trial_hours, 1
+        )
+        self.drift = None
+        if active.height >= _DRIFT_HOURS and share >= max(_DRIFT_SHARE, 2 * in_trial):
+            self.drift = (
+                f"{share:.0%} of the devices' active hours differ from the baseline, against {in_trial:.0%} while it "
+                "was learned; once you have reviewed the incidents, run `wardwatch learn` again"
+            )
+
+
+def _most_worth_keeping(rows: pl.DataFrame, cap: int) -> pl.DataFrame:
+    signs = [sign for sign in SIGNS if sign in rows.columns]
+    return rows.top_k(cap, by=[*([pl.sum_horizontal(signs) > 2 * FAINT] if signs else []), "hour"])
+
+
+def _cases(rows: pl.DataFrame, threshold: float) -> list[pl.DataFrame]:
+    """The rows of each finding. An hour that is well on the way to an alarm makes a notice."""
+    hour, pair = ("device", "hour"), ("source", "target")
+    without_model = pl.col("score") - pl.col("unlike").max().over(hour)
+    rows = rows.filter((pl.col("score") >= threshold) | (without_model >= NEW_PEER - FAINT / 10))
+    rows = rows.filter(
+        pl.col("weight") >= pl.col("weight").max().over(hour).clip(upper_bound=threshold) / 2.5
+    )
+    kind = (
+        pl.when(
+            pl.col("volume") > pl.max_horizontal("rate", "channel"),
+            ~pl.col("inside") | (pl.col("new_peer") > 0),
+        )
+        .then(_KINDS.index("exfiltration"))
+        .when(pl.col("channel") > 0)
+        .then(_KINDS.index("beacon"))
+        .when(pl.col("rate") > 0, pl.col("peak_publishes") > 3 * pl.col("usual_peak_publishes"))
+        .then(_KINDS.index("flood"))
+        .otherwise(_KINDS.index("anomaly"))
+    )
+    rows = with_relation(rows).with_columns(
+        source=pl.when("outgoing").then("address").otherwise("peer"),
+        target=pl.when("outgoing").then("peer").otherwise("address"),
+        # Whoever calls is the subject, if it is a device. Strangers who call one device make one incident.
+        subject=pl.when(~pl.col("outgoing") & pl.col("peer_device").is_not_null())
+        .then("peer")
+        .otherwise("address"),
+        kind=kind,
+    )
+    rows = rows.with_columns(pl.col("kind").min().over("subject", "hour")).with_columns(
+        pl.col("kind").min().over(pair).replace_strict(dict(enumerate(_KINDS))),
+        alarming=(pl.col("score") >= threshold).any().over(pair),
+    )
+    rows = rows.filter(pl.col("alarming") | ~pl.col("alarming").any().over("subject", "kind"))
+    return sorted(
+        rows.partition_by("subject", "kind"), key=lambda case: (-max(case["score"]), case["subject"][0])
+    )[:MAX_FINDINGS]

@@ -1,0 +1,57 @@
+"""What a verdict of false alarm teaches: that one device's dealings with one peer on one service are usual."""
+
+import json
+from collections.abc import Iterable
+
+import polars as pl
+
+from wardwatch.baseline.habits import USUAL
+
+_MARK = "relation "
+_AMOUNTS = [name.removeprefix("usual_") for name in USUAL]
+_KEY = ("client", "server", "service")
+_HEADROOM = 3  # as for anything learned, a sign starts at this many times the most
+
+
+def with_relation(rows: pl.DataFrame) -> pl.DataFrame:
+    """Names both ends the same from either side. A cloud service goes by its domain, where it has one."""
+    device = pl.col("device").cast(pl.String)
+    party = pl.when("inside").then(pl.col("party")).otherwise("peer").cast(pl.String)
+    return rows.with_columns(
+        client=pl.when("outgoing").then(device).otherwise(party),
+        server=pl.when("outgoing").then(party).otherwise(device),
+    )
+
+
+def lessons_in(rows: pl.DataFrame) -> tuple[str, ...]:
+    """As text, for an incident to carry."""
+    most = rows.group_by(*_KEY, "outgoing", "domain").agg(pl.col(_AMOUNTS).max())
+    return tuple(sorted(_MARK + json.dumps(row) for row in most.iter_rows(named=True)))
+
+
+def without_lessons(rows: pl.DataFrame, relations: Iterable[str]) -> pl.DataFrame:
+    """Drops the rows of taught relations, unless they go far beyond what was judged."""
+    lessons = [json.loads(text.removeprefix(_MARK)) for text in relations if text.startswith(_MARK)]
+    if not lessons:
+        return rows
+    schema = dict.fromkeys(("client", "server", "domain"), pl.String) | {
+        "service": pl.Int32,
+        "outgoing": pl.Boolean,
+    }
+    taught = pl.DataFrame(lessons, schema | dict.fromkeys(_AMOUNTS, pl.Int64))
+    rows = with_relation(rows).with_row_index()
+    by_name = rows.filter("outgoing", ~pl.col("inside")).join(
+        taught, on=("client", "domain", "service"), suffix="_taught"
+    )
+    matches = pl.concat([rows.join(taught, on=_KEY, suffix="_taught"), by_name], how="diagonal")
+    same_side = pl.col("outgoing") == pl.col("outgoing_taught")
+    far_beyond = pl.any_horizontal(
+        pl.col(name) >= _HEADROOM * pl.col(f"{name}_taught").clip(1) for name in _AMOUNTS
+    )
+    grown = (same_side & far_beyond & (pl.col("volume") + pl.col("rate") > 0)).fill_null(False)
+    within_lesson = (
+        matches.group_by("index")
+        .agg(beyond=grown.any() & ~(same_side & ~grown).any())
+        .filter(~pl.col("beyond"))
+    )
+    return rows.join(within_lesson, on="index", how="anti").drop("index", "client", "server")

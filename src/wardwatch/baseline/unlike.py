@@ -1,0 +1,118 @@
+"""Asks the site's model about each device's flows, for the sign that a relation is unlike the device."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from wardwatch.addresses import address_column
+from wardwatch.baseline.habits import with_parties
+from wardwatch.baseline.hours import HOUR_TICKS, RELATION, SLOT_TICKS
+from wardwatch.baseline.roster import Roster
+from wardwatch.baseline.surprise import STRONGEST
+from wardwatch.capture.packets import ARP, TCP
+from wardwatch.devices.contacts import service_of
+from wardwatch.flows.schema import ClosedFlows, flow_frame
+from wardwatch.grouping import key_of
+from wardwatch.settings import Settings
+from wardwatch.tally import Tally
+
+if TYPE_CHECKING:
+    from wardwatch.learning.model import Model
+
+MAX_ROWS = 200_000
+FLOWS_PER_SLOT = 100  # of one device; more would add nothing to the evidence, and a flood has millions
+_PACKETS_PER_FLOW = 50  # datagrams have no connections, so one flow of them may hold many exchanges
+_ONE_FLOW, _PER_DOUBLING = 2.5, 1.6
+
+
+def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
+    """Each flow as a relation of its source."""
+    flows = closed.flows
+    return pl.DataFrame(
+        {
+            "mac": closed.sources["mac"],
+            "address": address_column(flows["src_high"], flows["src_low"]),
+            "peer_mac": closed.destinations["mac"],
+            "peer": address_column(flows["dst_high"], flows["dst_low"]),
+            "packets": closed.sources["packets"] + closed.destinations["packets"],
+            **{
+                name: flows[field]
+                for name, field in (("first", "start"), ("last", "end"), ("tick", "last_tick"))
+            },
+            **{name: flows[name] for name in ("protocol", "dst_port")},
+            "closed": flows["tick"],
+        }
+    ).with_columns(service=service_of(pl.col("protocol"), pl.col("dst_port")))
+
+
+class Rationing:
+    """Lets through the first flows that close for each key in each slot."""
+
+    def __init__(self) -> None:
+        self._earlier = pl.DataFrame(schema={"key": pl.UInt64, "slot": pl.Int64, "count": pl.UInt32})
+
+    def rows_of(self, ends: pl.DataFrame, key: pl.Series) -> pl.Series:
+        """Rows whose key is null are left out, and so is ARP."""
+        rows = ends.select(slot=pl.col("closed") // SLOT_TICKS, key=key, protocol="protocol").with_row_index()
+        rows = rows.filter(pl.col("key").is_not_null(), pl.col("protocol") != ARP).with_columns(
+            key_of("key", "slot")
+        )
+        rows = rows.join(self._earlier.drop("slot"), on="key", how="left", maintain_order="left")
+        rows = rows.with_columns(count=pl.col("count").fill_null(0) + pl.col("index").cum_count().over("key"))
+        counts = pl.concat([self._earlier, rows.select(self._earlier.columns)])
+        self._earlier = counts.filter(pl.col("slot") == pl.col("slot").max()).unique("key", keep="last")
+        return rows.filter(pl.col("count") <= FLOWS_PER_SLOT)["index"]
+
+
+class Unlike:
+    def __init__(self, model: "Model", roster: Roster, settings: Settings) -> None:
+        self._scorer, self._roster, self._settings = model.stream(), roster, settings
+        self._rationing = Rationing()
+        self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence"), cap=MAX_ROWS)
+
+    @property
+    def evicted(self) -> int:
+        return self._flagged.evicted
+
+    def advance(self, closed: ClosedFlows) -> None:
+        ends = flow_ends(closed)
+        source, target = (
+            self._roster.identify(ends, *end) for end in (("mac", "address"), ("peer_mac", "peer"))
+        )
+        rows = self._rationing.rows_of(ends, source.fill_null(target)).to_numpy()
+        self.add(ends[rows], flow_frame(closed.take(rows)))
+
+    def add(self, ends: pl.DataFrame, flows: pl.DataFrame) -> None:
+        answers = self._scorer.predict(flows)
+        flagged = ends.with_columns(
+            answers["label"],
+            hour=pl.col("tick") // HOUR_TICKS,
+            flagged=1,
+            evidence=1 + (pl.col("protocol") != TCP) * pl.col("packets") // _PACKETS_PER_FLOW,
+            outgoing=True,
+        ).filter(answers["attack"] == 1)
+        seen_by_target = flagged.with_columns(
+            mac="peer_mac", address="peer", peer_mac="mac", peer="address", outgoing=False
+        )
+        self._flagged.add(pl.concat([flagged, seen_by_target]).lazy())
+
+    def rows(self, claims: pl.DataFrame | None = None) -> pl.DataFrame:
+        """The hours of relations with flagged flows. A flow between two devices counts against its source."""
+        rows = with_parties(
+            self._flagged.rows().with_columns(to_group=False), self._roster, self._settings, claims
+        )
+        return rows.filter(pl.col("outgoing") | pl.col("peer_device").is_null()).drop(
+            "mac", "peer_mac", "to_group"
+        )
+
+
+def with_unlike(rows: pl.DataFrame, usual: pl.DataFrame) -> pl.DataFrame:
+    """`usual` has the most `evidence` that each device's ordinary flows gave in an hour that the model had not seen."""
+    rows = rows.join(usual.rename({"evidence": "usual_evidence"}), on="device", how="left")
+    ratio = pl.col("evidence").sum().over("device", "hour") / (1 + pl.col("usual_evidence").fill_null(0))
+    weight = (_ONE_FLOW + _PER_DOUBLING * ratio.log(2)).clip(0, STRONGEST)
+    # An attack changes the context of the device's other flows too, so a peer with a small part in it is left out.
+    rows = rows.with_columns(unlike=weight, part=pl.col("evidence").sum().over("device", "hour", "party"))
+    return rows.filter(
+        pl.col("unlike") > 0, 4 * pl.col("part") >= pl.col("part").max().over("device", "hour")
+    )

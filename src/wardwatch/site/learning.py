@@ -1,0 +1,169 @@
+"""Learns a site from its ordinary traffic."""
+
+import secrets
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from wardwatch.addresses import address_text, within
+from wardwatch.baseline.baseline import learn_baseline
+from wardwatch.baseline.explained import is_explained
+from wardwatch.baseline.habits import with_parties
+from wardwatch.baseline.hours import RELATION, Hours
+from wardwatch.baseline.roster import Roster, device_key, roster_of
+from wardwatch.capture.timeline import Inputs, Progress
+from wardwatch.devices.device import Device
+from wardwatch.errors import InputError
+from wardwatch.flows.summary import Summary
+from wardwatch.flows.traffic import Traffic
+from wardwatch.incidents.incident import Incident
+from wardwatch.learning.methods import DEFAULT_METHOD, make_estimator
+from wardwatch.site.ensemble import FEWEST_FLOWS, train_site_model
+from wardwatch.site.folder import Site
+from wardwatch.site.learned import History, save_learned
+from wardwatch.site.ordinary_flows import OrdinaryFlows, ends_of
+from wardwatch.site.review import DISMISSED, FALSE_ALARM, REPEATS_FALSE_ALARM, Review
+from wardwatch.site.scanning import scan_and_keep
+
+NO_MODEL = "none"
+MAX_HOUR_ROWS = 3_000_000  # about three weeks of a thousand devices; the latest stay
+
+
+@dataclass(frozen=True)
+class Learning:
+    summary: Summary
+    devices: int
+    device_hours: int
+    left_out: list[Incident]
+    scanner_hours_left_out: int
+    outside_peers: dict[str, list[str]]  # each domain or address, with the ids of the devices that use it
+    method: str | None
+    model_flows: int
+    threshold: float
+
+
+class _Watcher:
+    def __init__(self, site: Site, earlier: History | None) -> None:
+        self._hours, self._parts = Hours(site.settings), [earlier.hours] if earlier else []
+        self.flows = OrdinaryFlows(earlier.flows if earlier else None)
+
+    def advance(self, traffic: Traffic) -> None:
+        self.flows.add(traffic.metered.closed)
+        if (hours := self._hours.advance(traffic)) is not None:
+            self._parts.append(hours)
+            if sum(map(len, self._parts)) > MAX_HOUR_ROWS * 3 // 2:
+                self._parts = [pl.concat(self._parts).top_k(MAX_HOUR_ROWS, by="last")]
+
+    def hours(self) -> pl.DataFrame:
+        """Learning the same traffic again adds nothing."""
+        hours = pl.concat([*self._parts, self._hours.unfinished()]).sort("packets", "publishes")
+        return hours.unique((*RELATION, "hour"), keep="last").top_k(MAX_HOUR_ROWS, by="last")
+
+
+def learn(
+    site: Site,
+    inputs: Inputs,
+    *,
+    method: str | None = None,
+    afresh: bool = False,
+    progress: Progress | None = None,
+) -> Learning:
+    """Adds to what the site has learned, unless `afresh`. The earlier baseline stands until the new one is whole."""
+    learned = None if afresh else site.learned()
+    earlier, method = (
+        learned.history if learned else None,
+        (method or (learned.method if learned else DEFAULT_METHOD)).lower(),
+    )
+    if method != NO_MODEL:
+        make_estimator(method)  # an unknown name is refused before the long work
+    watcher = _Watcher(site, earlier)
+    scan = scan_and_keep(site, inputs, watchers=[watcher.advance], progress=progress)
+    if scan.summary.damage:
+        raise InputError(f"{scan.summary.damage[0]}, so nothing was learned")
+    devices = _merged([*(earlier.devices if earlier else ()), *scan.devices])
+    hours, flows = watcher.hours(), watcher.flows.rows()
+    unwanted = _unwanted(site, scan.summary)
+    scanners = [network for scanner in site.settings.scanners for network in scanner.addresses]
+    by_scanner = within(pl.col("address"), scanners) | within(pl.col("peer"), scanners)
+    scanner_hours = hours.filter(by_scanner).height
+    roster = roster_of(devices, hours)
+    hours = hours.filter(~is_explained(hours, unwanted), ~by_scanner)
+    ends = ends_of(flows)
+    flows = flows.filter(
+        ~is_explained(ends, unwanted)
+        & ends.with_columns(keep=~by_scanner)["keep"]
+        & _of_devices(ends, roster)
+    )
+    rows = with_parties(hours, roster, site.settings)
+    if rows.is_empty():
+        raise InputError("the input has no ordinary traffic of a device, so nothing was learned")
+
+    model_name, flagged = None, None
+    if method != NO_MODEL and flows.height >= FEWEST_FLOWS:
+        model, flagged = train_site_model(flows, roster, site.settings, method)
+        model_name = f"model-{site.learned_path.stem}-{secrets.token_hex(4)}.zip"
+        model.save(site.folder / model_name)
+        (site.folder / model_name).chmod(0o600)
+    baseline = learn_baseline(rows, roster, _kinds(devices), flagged)
+    save_learned(site.learned_path, baseline, History(devices, hours, flows), method, model_name)
+    for path in site.folder.glob(f"model-{site.learned_path.stem}-{'[0-9a-f]' * 8}.*"):
+        if path.name != model_name:
+            path.unlink()
+    return Learning(
+        summary=scan.summary,
+        devices=baseline.habits.devices.height,
+        device_hours=int(baseline.habits.devices["hours"].sum()),
+        left_out=unwanted,
+        scanner_hours_left_out=scanner_hours,
+        outside_peers=_outside_peers(rows, devices),
+        method=method if model_name else None,
+        model_flows=flows.height,
+        threshold=baseline.threshold(site.settings.false_alarms_per_device_day),
+    )
+
+
+def _unwanted(site: Site, summary: Summary) -> list[Incident]:
+    """The alarms in this traffic, from now or from an earlier scan of it, unless they were dismissed as false."""
+    return [
+        one.incident
+        for one in Review(site).incidents()
+        if one.incident.is_alarm
+        and not (one.status == DISMISSED and one.reason in (FALSE_ALARM, REPEATS_FALSE_ALARM))
+        and one.incident.first_seen <= (summary.last_seen or 0)
+        and one.incident.last_seen >= (summary.first_seen or 0)
+    ]
+
+
+def _of_devices(ends: pl.DataFrame, roster: Roster) -> pl.Series:
+    return (
+        roster.identify(ends, "mac", "address").is_not_null()
+        | roster.identify(ends, "peer_mac", "peer").is_not_null()
+    )
+
+
+def _merged(devices: list[Device]) -> list[Device]:
+    merged: dict[str, Device] = {}
+    for device in devices:
+        merged[device.id] = replace(merged.get(device.id, device).merged(device), peers=[])
+    return list(merged.values())
+
+
+def _kinds(devices: list[Device]) -> pl.DataFrame:
+    """Devices of one role or model from one maker are of a kind. A maker alone says too little."""
+    kinds = [
+        (device_key(device), f"{device.role} {device.maker} {device.latest('model')}")
+        for device in devices
+        if device.role or device.latest("model")
+    ]
+    return pl.DataFrame(kinds, {"device": pl.UInt128, "kind": pl.String}, orient="row")
+
+
+def _outside_peers(rows: pl.DataFrame, devices: list[Device]) -> dict[str, list[str]]:
+    ids, peers = {device_key(device): device.id for device in devices}, dict[str, set[str]]()
+    used = rows.filter(~pl.col("inside"), pl.col("outgoing") | (pl.col("replies") > 0))
+    for device, domain, peer in used.select("device", "domain", "peer").unique().iter_rows():
+        peers.setdefault(domain or address_text(peer), set()).add(ids[device])
+    return {
+        peer: sorted(users)
+        for peer, users in sorted(peers.items(), key=lambda item: (-len(item[1]), item[0]))
+    }
