@@ -44,7 +44,7 @@ def _pairs(incident: Incident) -> list[tuple[int | None, int | None]]:
             [None] if len(addresses) >= MAX_LISTED else [address_number(ip_address(one)) for one in addresses]
         )
 
-    sources = incident.sources + incident.targets * (incident.kind == "spoofing")
+    sources = incident.sources + incident.targets * incident.lies_between_targets
     return [
         (one, other)
         for one in ends(sources)

@@ -81,11 +81,7 @@ def _sentence(lead: Row, same: pl.DataFrame) -> str:
         0, named=True
     )
     is_new = [what for what, sign in (("peer", "new_peer"), ("service", "new_service")) if most[sign]]
-    novelty = (
-        f", a {' and a '.join(is_new)} that {device if not lead['outgoing'] else 'it'} had never used"
-        if is_new
-        else ""
-    )
+    novelty = f", a new {' and '.join(is_new)} for {'it' if lead['outgoing'] else device}" if is_new else ""
     contact = f"{device} contacted {peer}" if lead["outgoing"] else f"{peer} contacted {device}"
     if most["channel"] and lead["kind"] == "beacon":
         rhythm = f"kept a channel open to {peer} on {service}"

@@ -9,7 +9,7 @@ import polars as pl
 from rich.table import Table
 from rich.text import Text
 
-from wardwatch.devices.device import Device
+from wardwatch.devices.device import MAX_PEERS, Device
 from wardwatch.text import FORMULA, printable, with_times
 
 _PEERS_IN_A_CELL = 20
@@ -54,26 +54,25 @@ def devices_csv(devices: Sequence[Device]) -> str:
 
 
 def devices_table(devices: Sequence[Device]) -> Table:
-    table = Table(box=None, pad_edge=False, padding=(0, 1))
-    table.add_column("Address and MAC", min_width=17, overflow="fold")
-    for title in ("Name", "Role", "Maker and model", "Protocols", "Peers"):
-        table.add_column(title, overflow="fold")
+    table = Table.grid(padding=(0, 2))
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="fold")
     for device in devices:
-        names = [
-            device.asset.name or device.latest("host-name"),
-            device.latest("ae-title"),
-            device.asset.location,
+        names = [device.asset.name, device.latest("host-name"), device.latest("ae-title")]
+        criticality = device.asset.criticality and f"criticality {device.asset.criticality}"
+        what = [*names, device.role, device.maker, device.latest("model"), device.asset.location, criticality]
+        peers = len({peer.address for peer in device.peers})
+        exposed = [f"{kind.replace('-', ' ')} in the clear" for kind in device.values("cleartext")]
+        speaks = [
+            " ".join(device.protocols),
+            f"{peers}{'+' * (len(device.peers) == MAX_PEERS)} peer{'s' * (peers != 1)}",
+            *exposed,
         ]
-        exposed = [f"{what.replace('-', ' ')} in the clear" for what in device.values("cleartext")]
-        cells: list[list[Any]] = [
-            [*device.addresses[:1], device.mac or "no MAC seen"],
-            names,
-            [device.role, device.asset.criticality],
-            [device.maker, device.latest("model")],
-            [" ".join(device.protocols), *exposed],
-            [str(len({peer.address for peer in device.peers}))],
-        ]
-        table.add_row(*(Text(_cell(cell, "\n")) for cell in cells))
+        table.add_row(
+            Text(next(iter(device.addresses), "no address"), "bold"),
+            Text(_cell(what, ", ") or "unidentified"),
+        )
+        table.add_row(Text(device.mac or "no MAC seen", "dim"), Text(_cell(speaks, "; "), "dim"))
     return table
 
 

@@ -35,6 +35,11 @@ class Incident:
     def is_alarm(self) -> bool:
         return self.severity >= ALARM
 
+    @property
+    def lies_between_targets(self) -> bool:
+        """Whether its traffic also runs from one target to another."""
+        return self.kind in ("spoofing", "stepping-stone")
+
     def covers(self, other: "Incident") -> bool:
         """Whether another incident shows nothing that this one does not: no other host, service or sign."""
         return (

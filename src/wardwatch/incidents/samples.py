@@ -64,7 +64,7 @@ def _matches(flows: np.ndarray, incidents: list[Incident]) -> pl.DataFrame:
     pairs = {
         (number, *map(_number, ends), one.first_seen, one.last_seen)
         for number, one in enumerate(incidents)
-        for source in one.sources + one.targets * (one.kind == "spoofing")
+        for source in one.sources + one.targets * one.lies_between_targets
         for target in one.targets
         for ends in ((source, target), (target, source))
     }

@@ -14,7 +14,7 @@ from wardwatch.flows.summary import Summary
 from wardwatch.incidents.incident import Incident
 from wardwatch.text import printable, rfc3339
 
-INCIDENTS_SHOWN = 20
+INCIDENTS_SHOWN, ALARMS_IN_FULL = 20, 5
 _WORTH_EXPLAINING = 0.05
 _HIDDEN_BY = {
     "one_way": "One-way traffic hides whether a probe was answered or a login failed, so small sweeps and "
@@ -37,10 +37,12 @@ def print_report(
     notices = f", {counted(len(incidents) - alarms, 'notice')}" if len(incidents) > alarms else ""
     console.print(Text(f"\n{counted(alarms, 'alarm') if alarms else 'No alarms'}{notices}.", "bold"))
     by_id = {device.id: device for device in devices}
-    for incident in incidents[:INCIDENTS_SHOWN]:
-        print_incident(console, incident, by_id)
-    if len(incidents) > INCIDENTS_SHOWN:
-        console.print(Text(f"\nAnd {len(incidents) - INCIDENTS_SHOWN:,} more; --format json lists them all."))
+    for number, incident in enumerate(incidents[:INCIDENTS_SHOWN]):
+        print_incident(console, incident, by_id, in_full=incident.is_alarm and number < ALARMS_IN_FULL)
+    if alarms > ALARMS_IN_FULL or len(incidents) > INCIDENTS_SHOWN:
+        console.print(
+            f"\n--format json gives all {len(incidents):,} incidents, each with its numbers, advice and filter."
+        )
 
 
 def _overview(summary: Summary, devices: int) -> list[str]:
@@ -72,7 +74,7 @@ def _overview(summary: Summary, devices: int) -> list[str]:
 
 
 def print_incident(
-    console: Console, incident: Incident, devices: Mapping[str, Device], in_full: bool = False
+    console: Console, incident: Incident, devices: Mapping[str, Device], in_full: bool
 ) -> None:
     severity = (str(incident.severity).upper(), f"bold {_COLOURS[incident.severity]}")
     console.print(
@@ -85,14 +87,14 @@ def print_incident(
     details.add_column(overflow="fold")
     rows = [("What", incident.summary)]
     rows += [("Also", other["summary"]) for other in incident.evidence.get("other_findings", [])[:3]]
-    if incident.is_alarm or in_full:
+    if in_full:
         rows += [("Device", _described(devices[one])) for one in incident.devices[:3] if one in devices]
         rows += [("Numbers", _numbers(incident)), ("Advice", incident.advice)]
         rows += [("ATT&CK", " ".join(incident.technique))] if incident.technique else []
     for name, text in rows:
         details.add_row(name, Text(printable(text)))
     console.print(Padding(details, (0, 0, 0, 2), expand=False))
-    if incident.is_alarm or in_full:  # on one unbroken line, so that it can be copied
+    if in_full:  # on one unbroken line, so that it can be copied
         console.print(
             Text.assemble(("  Filter   ", "dim"), printable(incident.wireshark_filter)), soft_wrap=True
         )
