@@ -41,13 +41,22 @@ def recognises(data: Bytes) -> bool:
 
 
 @subroutine
-def is_one_publication(data: Bytes) -> bool:
-    """A connection that began before the capture shows itself by a segment that is exactly one PUBLISH."""
-    length, body = _variable_number(data, 1)
-    if u8(data, 0) >> 4 != _PUBLISH or body <= 0 or body + length != len(data) or length < 6:
-        return False
-    end = _after_string(data, body)
-    return body + 6 <= end <= len(data) and is_printable(data[body + 2 : end])
+def is_in_mid_stream(data: Bytes) -> bool:
+    """A connection that began before the capture shows itself by whole packets, with a PUBLISH among them."""
+    at, published = 0, False
+    while at < len(data):
+        length, body = _variable_number(data, at + 1)
+        if body <= 0 or not _allowed(u8(data, at) >> 4, u8(data, at) & 0x0F):
+            return False
+        if u8(data, at) >> 4 == _PUBLISH:
+            end = _after_string(data, body)
+            published = body + 5 <= end <= min(body + length, len(data)) and is_printable(
+                data[body + 2 : end]
+            )
+            if not published:
+                return False
+        at = body + length
+    return published and at == len(data)
 
 
 @subroutine

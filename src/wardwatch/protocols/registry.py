@@ -120,7 +120,7 @@ def _recognise_stream(data: Bytes, server_port: Int) -> Int:
         return App.IEEE11073.value
     if ssh.recognises(data):
         return App.SSH.value
-    if mqtt.recognises(data) or mqtt.is_one_publication(data):
+    if mqtt.recognises(data) or mqtt.is_in_mid_stream(data):
         return App.MQTT.value
     if telnet.recognises(data):
         return App.TELNET.value

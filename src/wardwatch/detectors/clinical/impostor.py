@@ -1,7 +1,7 @@
 """A second host uses a device's HL7 application name, DICOM AE title or MQTT topic while the device does.
 
 Names move for good reasons: a new lease, a replaced device, a standby taking over. The owner then falls
-silent, so a rival's claims count only once the owner has spoken again.
+silent, so a rival's claims are an alarm only once the owner has spoken again.
 """
 
 from typing import Any
@@ -31,7 +31,7 @@ from wardwatch.wire import mix
 _NAMES = {App.HL7: "HL7 application name", App.DICOM: "DICOM AE title", App.MQTT: "MQTT topic"}
 _SECONDS_TO_OWN, _SECONDS_TO_OWN_TOPIC = 2, 10  # different seconds in which one host alone used the name
 _OVERLAP_TICKS, _SLACK_TICKS, _KEPT_TICKS = 600, 10, 7 * 86_400
-_RIVAL, _SHARER = range(2)
+_NEWCOMER, _RIVAL, _NONE = range(3)
 
 
 class Impostor(ComparingDetector):
@@ -67,12 +67,12 @@ class Impostor(ComparingDetector):
         return rows.with_columns(claims="weight")
 
     def is_doubtful(self, case: Case) -> bool:
-        return case["sign"] == _SHARER
+        return case["sign"] == _NEWCOMER
 
     def sentence(self, case: Case) -> str:
         name, owner = _NAMES[protocol(case)], case.hosts("device", "devices")
-        if case["sign"] == _SHARER:
-            return f"{case.hosts('src')} uses the same {name} as {owner}, so {case.hosts('dst')} cannot tell them apart by it."
+        if case["sign"] == _NEWCOMER:
+            return f"{case.hosts('src')} began to use the same {name} as {owner} toward {case.hosts('dst')}."
         return (
             f"{case.hosts('src')} used the {name} of {owner} toward {case.hosts('dst')} "
             f"{counted(case['claims'], 'time')}, while its owner was still using it."
@@ -92,42 +92,36 @@ def _compare(statements: Table, memory: Memory) -> None:
         if report.app == App.MQTT.value and not report.marks & NUMBERS:
             continue
         # Devices of one model may share a name, and then differ in their equipment id or their patient.
-        accused = particular != 0 and _claim(memory, mix(name, particular), report, True)
+        sign = _claim(memory, mix(name, particular), report, _RIVAL) if particular else _NONE
         if report.app != App.MQTT.value:
-            _claim(memory, name, report, not accused)
+            _claim(memory, name, report, _NONE if sign == _RIVAL else _NEWCOMER)
 
 
 @subroutine
-def _claim(memory: Memory, key: Int, report: Record, may_accuse: bool) -> bool:
-    """Returns whether it gave a verdict."""
+def _claim(memory: Memory, key: Int, report: Record, weakest_wanted: Int) -> Int:
+    """Returns the sign that the report shows, and gives a verdict if that is strong enough."""
     name = recall(memory, key, report.tick, _KEPT_TICKS)
     if name.shared:
-        return False
+        return _NONE
     in_rhythm = report.tick - name.owner_tick <= 2 * name.longest_gap + _SLACK_TICKS
     if name.seconds and not (has_address(name, report) or is_renumbered(name, report)):
         if name.rival_claims and not in_rhythm and report.tick - name.rival_first_tick > _OVERLAP_TICKS:
             name.seconds = name.rival_claims = name.longest_gap = 0
         else:
+            if not name.rival_claims and weakest_wanted == _NEWCOMER:
+                accuse(memory, report, name, 1, _NEWCOMER)
             _note_rival(name, report)
-            return False
+            return _NEWCOMER
     overlaps = name.rival_claims > 0 and report.tick - name.rival_tick <= _OVERLAP_TICKS
+    owned = name.seconds >= (_SECONDS_TO_OWN_TOPIC if report.app == App.MQTT.value else _SECONDS_TO_OWN)
+    name.shared = overlaps and (name.is_another_unit or not owned)
     # An owner that comes back after a silence may be failing back. Associations have no rhythm to tell by.
-    accuses = overlaps and (in_rhythm or name.contested or report.app == App.DICOM.value)
-    name.shared = name.rival_claims > 0 and name.is_another_unit
-    if overlaps and name.seconds < (
-        _SECONDS_TO_OWN_TOPIC if report.app == App.MQTT.value else _SECONDS_TO_OWN
-    ):
-        name.shared = True
-    accuses = (
-        may_accuse
-        and (accuses or (overlaps and name.shared))
-        and not (name.shared and report.app == App.MQTT.value)
-    )
-    if accuses:
-        verdict = accuse(memory, report, name, name.rival_claims, _SHARER if name.shared else _RIVAL)
+    rivalled = overlaps and not name.shared and (in_rhythm or name.contested or report.app == App.DICOM.value)
+    if rivalled and weakest_wanted != _NONE:
+        verdict = accuse(memory, report, name, name.rival_claims, _RIVAL)
         verdict.src_high, verdict.src_low, verdict.time = name.rival_high, name.rival_low, name.rival_time
     _note_owner(name, report)
-    return accuses
+    return _RIVAL if rivalled else _NONE
 
 
 @inline
