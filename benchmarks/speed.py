@@ -40,6 +40,7 @@ def commands(path: Path, out: Path) -> dict[str, list]:
     chosen = {
         "flows": [*WARDWATCH, "flows", path, "-o", out / "flows.parquet"],
         "scan": [*WARDWATCH, "scan", path, "--format", "json"],
+        "scan --site": [*WARDWATCH, "scan", path, "--site", out / "site", "--format", "json"],
         "argus": ["argus", "-X", "-m", "-A", "-J", "-R", "-Z", "-r", path, "-w", out / "argus"],
         "nfpcapd": ["nfpcapd", "-r", path, "-w", out],
     }
@@ -56,7 +57,11 @@ def measure(command: list, path: Path, out: Path) -> tuple[float, float]:
     """Seconds and peak megabytes, with the input in the page cache."""
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
-    subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+    if out / "site" in command:
+        shutil.copytree(out.with_name("learned-site"), out / "site")
+    subprocess.run(
+        ["cat", *(path.iterdir() if path.is_dir() else [path])], stdout=subprocess.DEVNULL, check=True
+    )
     started = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -65,10 +70,12 @@ def measure(command: list, path: Path, out: Path) -> tuple[float, float]:
 
 def main(captures: Path, folder: Path, names: list[str]) -> None:
     out = folder / "out"
-    small = make_input("small.pcapng", captures, folder)
-    for command in ("flows", "scan"):  # compiles the kernels
-        measure(commands(small, out)[command], small, out)
-    print("| Input | `flows` | `scan` | Argus | nfpcapd |\n|---|---|---|---|---|")
+    shutil.rmtree(site := out.with_name("learned-site"), ignore_errors=True)
+    write_tiled(first_tile := folder / "first-tile.pcap", captures, 1, longest_gap=10**15)
+    measure(
+        [*WARDWATCH, "learn", first_tile, "--site", site], first_tile, out
+    )  # which also compiles the kernels
+    print("| Input | `flows` | `scan` | `scan --site` | Argus | nfpcapd |\n|---|---|---|---|---|---|")
     for name in names or ["busy.pcap", "sparse.pcap", "one-packet.pcap", "busy.pcapng.gz", "small.pcapng"]:
         path = make_input(name, captures, folder)
         rounds = [

@@ -71,6 +71,9 @@ class Scanner:
     ) -> None:
         self.detectors: list[Detector] = [*(detector(settings) for detector in DETECTORS), *more_detectors]
         self.inventory, self._baseline = Inventory(settings, detailed), baseline
+        self._spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
+        if baseline:
+            self._spoofing.learned_owners = baseline.roster.owners()
         self._meter = Meter(activity=True, closed=flows, batch_rows=batch_rows)
         self._inspector = Inspector(MAX_OPEN_FLOWS, batch_rows)
 
@@ -90,8 +93,7 @@ class Scanner:
         return group_findings(findings, devices)
 
     def result(self, assets: Assets) -> Scan:
-        spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
-        self.inventory.false_claims = spoofing.false_claims
+        self.inventory.false_claims = self._spoofing.false_claims
         devices = [with_asset(device, assets) for device in self.inventory.devices()]
         incidents = self.incidents(devices)
         evicted = self._inspector.losses | {"inventory": self.inventory.evicted}

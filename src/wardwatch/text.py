@@ -9,7 +9,7 @@ FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 
 def printable(text: str) -> str:
     """Spell out control characters, so that the text cannot drive a terminal or forge a line."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text.replace("\xa0", " "))
 
 
 def rfc3339(nanoseconds: int) -> str:

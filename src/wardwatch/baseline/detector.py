@@ -41,7 +41,7 @@ class BaselineDetector:
         self, baseline: Baseline, model: "Model | None", settings: Settings, lessons: Collection[str] = ()
     ) -> None:
         self._baseline, self._settings, self._lessons = baseline, settings, lessons
-        self._hours = Hours(settings)
+        self.roster, self._hours = baseline.roster, Hours(settings)
         self._unlike = Unlike(model, baseline.roster, settings) if model else None
         self._claims = Tally(("mac", "address"), cap=MAX_CLAIMS)
         self._suspects: list[pl.DataFrame] = []
@@ -85,7 +85,7 @@ class BaselineDetector:
         rows = self._baseline.scored(self._unexplained(suspects, others), flagged)
         threshold = self._baseline.threshold(self._settings.false_alarms_per_device_day)
         self._note_drift(rows, active)
-        known = set(self._baseline.habits.devices["device"]) | set(self._baseline.roster.addresses["device"])
+        known = set(self._baseline.habits.devices["device"]) | set(self.roster.addresses["device"])
         by_key = {device_key(device): device for device in devices}
         return [
             *(finding_of(case, threshold, self.name) for case in _cases(rows, threshold)),
@@ -94,7 +94,7 @@ class BaselineDetector:
         ]
 
     def _assess(self, hours: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-        rows = with_parties(hours, self._baseline.roster, self._settings, self._claims.rows())
+        rows = with_parties(hours, self.roster, self._settings, self._claims.rows())
         return with_signs(rows, self._baseline.habits), active_slots(rows)
 
     def _unexplained(self, rows: pl.DataFrame, others: Sequence[Incident]) -> pl.DataFrame:

@@ -23,6 +23,13 @@ class Roster:
     macs: pl.DataFrame  # mac, device: those that send nobody's packets but their own
     addresses: pl.DataFrame  # address, device: who had it last
 
+    def owners(self) -> pl.DataFrame:
+        """Each `address` whose holder is known by its `mac`."""
+        mark = pl.lit(_MAC_MARK, pl.UInt128)
+        return self.addresses.filter(pl.col("device") >= mark).select(
+            "address", mac=(pl.col("device") - mark).cast(pl.Int64)
+        )
+
     def identify(
         self, rows: pl.DataFrame, mac: str, address: str, claims: pl.DataFrame | None = None
     ) -> pl.Series:

@@ -21,10 +21,14 @@ STRONGEST = 12.0
 # Below these amounts, in five minutes or an hour, nothing stands out. Above, a sign starts at three times the most.
 _FLOORS = {"sent": 200_000, "packets": 500, "flows": 20, "publishes": 100}
 _LEAST_RATIO = 3
+_HOUSEKEEPING_FLOORS = _FLOORS | {"sent": 10_000, "packets": 30}  # look-ups and pings carry next to nothing
 _HOUSEKEEPING = [
     UDP * 65536 + port for port in (53, 67, 68, 123, 137, 138, 546, 547, 1900, 3702, 5353, 5355, HIGH_PORTS)
 ]
 _HOUSEKEEPING += [protocol * 65536 for protocol in (1, 2, 58)] + [TCP * 65536 + 53]
+_OWN_HOUSEKEEPING = pl.col("service").is_in(
+    [UDP * 65536 + 53, UDP * 65536 + 123, 1 * 65536, 58 * 65536]
+) & pl.col("outgoing")
 _CHANNEL_SLOTS, _BEACON_SLOTS, _BEACON_FLOWS, _CHANNEL_WITHIN_HOURS = 6, 2, 20, 24
 _KEPT = [
     *("device", "address", "peer", "peer_device", "party", "domain", "inside", "service", "outgoing"),
@@ -59,10 +63,12 @@ def with_signs(rows: pl.DataFrame, habits: Habits) -> pl.DataFrame:
     )
     volume, rate = _excess("sent"), pl.max_horizontal(_excess("flows"), _excess("publishes"))
     datagram_rate = (
-        pl.when(pl.col("service") // 65536 != TCP, volume == 0).then(_excess("packets")).otherwise(0)
+        pl.when(pl.col("service") // 65536 != TCP).then((_excess("packets") - volume).clip(0)).otherwise(0)
     )
     return (
-        joined.with_columns(pl.col(name).fill_null(pl.col(f"{name}_overall")) for name in USUAL)
+        joined.with_columns(
+            pl.col(name).fill_null(pl.col(f"{name}_overall") * ~_OWN_HOUSEKEEPING) for name in USUAL
+        )
         .with_columns(
             new_peer=is_new_peer * pl.when(faint | rotation).then(FAINT).otherwise(NEW_PEER),
             new_service=is_new_service * pl.when(faint).then(FAINT).otherwise(NEW_SERVICE),
@@ -106,7 +112,13 @@ def with_scores(rows: pl.DataFrame, rarity: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_columns(
         pl.min_horizontal(sign, f"{sign}_rarity") for sign in rarity.columns if sign != "device"
     )
-    strangers = pl.col("party").filter(pl.col("new_peer") >= NEW_PEER).n_unique().over(hour).clip(1)
+    strangers = (
+        pl.col("party")
+        .filter(pl.col("new_peer") >= pl.when("outgoing").then(FAINT).otherwise(NEW_PEER))
+        .n_unique()
+        .over(hour)
+        .clip(1)
+    )
     score = pl.sum_horizontal(pl.col(sign).max().over(hour) for sign in SIGNS) + strangers.log()
     return rows.with_columns(weight=pl.sum_horizontal(SIGNS), score=score)
 
@@ -121,8 +133,7 @@ def threshold_for(budget: float, learned_scores: list[float], device_days: float
 
 
 def _excess(amount: str) -> pl.Expr:
-    ratios = (
-        pl.col(name) / pl.col(f"usual_{name}").clip(_FLOORS[amount]) for name in (amount, f"peak_{amount}")
-    )
+    floor = pl.when(_OWN_HOUSEKEEPING).then(_HOUSEKEEPING_FLOORS[amount]).otherwise(_FLOORS[amount])
+    ratios = (pl.col(name) / pl.max_horizontal(f"usual_{name}", floor) for name in (amount, f"peak_{amount}"))
     ratio = pl.max_horizontal(ratios)
     return pl.when(ratio >= _LEAST_RATIO).then((2.5 * ratio.log()).clip(upper_bound=STRONGEST)).otherwise(0.0)

@@ -9,7 +9,7 @@ from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import HOUR_TICKS, RELATION, SLOT_TICKS
 from wardwatch.baseline.roster import Roster
 from wardwatch.baseline.surprise import STRONGEST
-from wardwatch.capture.packets import ARP, TCP
+from wardwatch.capture.packets import TCP
 from wardwatch.devices.contacts import service_of
 from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.grouping import key_of
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 MAX_ROWS = 200_000
 FLOWS_PER_SLOT = 100  # of one device; more would add nothing to the evidence, and a flood has millions
 _PACKETS_PER_FLOW = 50  # datagrams have no connections, so one flow of them may hold many exchanges
-_ONE_FLOW, _PER_DOUBLING = 2.5, 1.6
+# Evidence is counted in hundredths of a flow that the model is sure of. One such flow is a weak sign, and four alarm.
+_SURE_FLOW, _SURE_SCORE = 100, 0.75
+_ONE_FLOW, _PER_DOUBLING = 3.4, 2.0
 
 
 def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
@@ -52,11 +54,9 @@ class Rationing:
         self._earlier = pl.DataFrame(schema={"key": pl.UInt64, "slot": pl.Int64, "count": pl.UInt32})
 
     def rows_of(self, ends: pl.DataFrame, key: pl.Series) -> pl.Series:
-        """Rows whose key is null are left out, and so is ARP."""
-        rows = ends.select(slot=pl.col("closed") // SLOT_TICKS, key=key, protocol="protocol").with_row_index()
-        rows = rows.filter(pl.col("key").is_not_null(), pl.col("protocol") != ARP).with_columns(
-            key_of("key", "slot")
-        )
+        """Rows whose key is null are left out."""
+        rows = ends.select(slot=pl.col("closed") // SLOT_TICKS, key=key).with_row_index()
+        rows = rows.drop_nulls("key").with_columns(key_of("key", "slot"))
         rows = rows.join(self._earlier.drop("slot"), on="key", how="left", maintain_order="left")
         rows = rows.with_columns(count=pl.col("count").fill_null(0) + pl.col("index").cum_count().over("key"))
         counts = pl.concat([self._earlier, rows.select(self._earlier.columns)])
@@ -84,11 +84,14 @@ class Unlike:
 
     def add(self, ends: pl.DataFrame, flows: pl.DataFrame) -> None:
         answers = self._scorer.predict(flows)
+        exchanges = 1 + (pl.col("protocol") != TCP) * pl.col("packets") // _PACKETS_PER_FLOW
         flagged = ends.with_columns(
             answers["label"],
             hour=pl.col("tick") // HOUR_TICKS,
             flagged=1,
-            evidence=1 + (pl.col("protocol") != TCP) * pl.col("packets") // _PACKETS_PER_FLOW,
+            evidence=(
+                exchanges * _SURE_FLOW * (pl.lit(answers["score"]) / _SURE_SCORE).clip(upper_bound=1)
+            ).ceil(),
             outgoing=True,
         ).filter(answers["attack"] == 1)
         seen_by_target = flagged.with_columns(
@@ -109,7 +112,9 @@ class Unlike:
 def with_unlike(rows: pl.DataFrame, usual: pl.DataFrame) -> pl.DataFrame:
     """`usual` has the most `evidence` that each device's ordinary flows gave in an hour that the model had not seen."""
     rows = rows.join(usual.rename({"evidence": "usual_evidence"}), on="device", how="left")
-    ratio = pl.col("evidence").sum().over("device", "hour") / (1 + pl.col("usual_evidence").fill_null(0))
+    ratio = pl.col("evidence").sum().over("device", "hour") / pl.max_horizontal(
+        _SURE_FLOW, 2 * pl.col("usual_evidence")
+    )
     weight = (_ONE_FLOW + _PER_DOUBLING * ratio.log(2)).clip(0, STRONGEST)
     # An attack changes the context of the device's other flows too, so a peer with a small part in it is left out.
     rows = rows.with_columns(unlike=weight, part=pl.col("evidence").sum().over("device", "hour", "party"))

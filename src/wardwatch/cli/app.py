@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from io import TextIOWrapper
 
 import typer
 
@@ -51,6 +52,8 @@ def main() -> None:
     # Importing the numeric libraries makes objects by the hundred thousand, and none of them is garbage.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="wardwatch")
     except (InputError, OSError) as error:

@@ -32,6 +32,8 @@ class ArpSpoofing:
         self._disputes = Disputes()
         self._latest: pl.DataFrame | None = None  # the last binding of each address
         self._forgotten = 0
+        # A baseline knows whose an address is, however long its owner has been quiet.
+        self.learned_owners = pl.DataFrame(schema={"address": pl.UInt128, "mac": pl.Int64})
 
     @property
     def evicted(self) -> int:
@@ -76,15 +78,29 @@ class ArpSpoofing:
         latest = events[np.sort(last)].drop_nulls("address")
         self._forgotten += max(0, latest.height - MAX_ADDRESSES)
         self._latest = latest.tail(MAX_ADDRESSES)
-        previous = np.where(previous == NONE, np.arange(len(previous)), previous)
-        earlier = events.select(pl.col("mac", "tick", "vlan").name.prefix("earlier_"))[previous]
+        before = pl.Series(previous).replace(NONE, None)
+        earlier = events.select(pl.col("mac", "tick", "vlan").gather(before).name.prefix("earlier_"))
+        events = events.hstack(earlier)[known.height :]
+        if self.learned_owners.height:
+            events = events.join(
+                self.learned_owners, on="address", how="left", suffix="_learned", maintain_order="left"
+            )
+            events = events.with_columns(
+                pl.col("earlier_mac").fill_null(pl.col("mac_learned")), pl.col("earlier_vlan").fill_null(0)
+            )
+            by_owner = pl.col("earlier_mac") == pl.col("mac_learned")
+            events = events.with_columns(
+                earlier_tick=pl.when(by_owner).then("tick").otherwise("earlier_tick")
+            )
         vlan, earlier_vlan = pl.col("vlan"), pl.col("earlier_vlan")
         same_link = (
             (vlan == earlier_vlan) | (vlan == 0) | (earlier_vlan == 0)
         )  # mirrors may tag one direction only
         recent = pl.col("tick") - pl.col("earlier_tick") <= _FORGOTTEN_AFTER_TICKS
         displaces = (pl.col("earlier_mac") != pl.col("mac")) & same_link & recent
-        return events.hstack(earlier)[known.height :].with_columns(pl.when(displaces).then("earlier_mac"))
+        return events.with_columns(
+            pl.when(displaces).then("earlier_mac"), pl.col("earlier_tick").fill_null(0)
+        )
 
     def _finding(self, mac: int, disputes: list[Dispute]) -> Finding:
         claimed = [dispute.address for dispute in disputes]

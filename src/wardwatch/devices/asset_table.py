@@ -40,8 +40,8 @@ def read_assets(path: Path) -> tuple[Assets, list[str]]:
     """The assets, and warnings."""
     table = read_table(path, as_text=True)
     try:
-        if table.height > MAX_ASSETS:
-            raise InputError(f"an asset list has at most {MAX_ASSETS:,} rows")
+        if not 0 < table.height <= MAX_ASSETS:
+            raise InputError(f"an asset list has 1 to {MAX_ASSETS:,} rows, and this one has {table.height:,}")
         columns = columns_by_meaning(table.columns, _SPELLINGS, first_wins=True)
         if columns.keys().isdisjoint(("mac", "address")) or columns.keys() <= {"mac", "address"}:
             raise InputError(

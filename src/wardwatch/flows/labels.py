@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from wardwatch.addresses import Network, address_column, within
+from wardwatch.capture.packets import SECOND
 from wardwatch.errors import InputError
 from wardwatch.kernels import Table
 from wardwatch.readers import read_table
@@ -15,6 +16,7 @@ from wardwatch.readers.times import parse_times
 
 MAX_RULES = 10_000
 NORMAL = "normal"
+_SPREADSHEET_DAYS = range(30_000, 60_000)
 _SPELLINGS = {
     "address": ("address", "addr", "ip", "ipaddress", "host"),
     "peer": ("peer", "peeraddress"),
@@ -108,6 +110,10 @@ def _rules(table: pl.DataFrame) -> list[_Rule]:
     rules = []
     for row in range(table.height):
         start, end, label = times[row], times[table.height + row], columns["label"][row]
+        if any(time is not None and time // SECOND in _SPREADSHEET_DAYS for time in (start, end)):
+            raise InputError(
+                f"row {row + 1} has a spreadsheet's day number for a time; format the cells as dates"
+            )
         if label is None:
             raise InputError(f"row {row + 1} has no label")
         if start is not None and end is not None and end < start:

@@ -55,9 +55,11 @@ def port_scan(stage: Stage) -> None:
 
 def sweep(stage: Stage) -> None:
     recording, port, filler = stage.recording, stage.port(), bytes(stage.recording.random.choice((0, 32, 56)))
-    by_ping, pause = recording.random.random() < 0.5, stage.between(0.005, 0.5)
+    means, pause = recording.random.choice(("ping", "arp", "tcp")), stage.between(0.005, 0.5)
     for number in range(stage.count(15, 40)):
-        if by_ping:
+        if means == "arp":
+            recording.who_has(stage.at + number * pause, stage.device, stage.stranger(), answered=False)
+        elif means == "ping":
             reply = filler if recording.random.random() < 0.3 else None
             recording.ping(stage.at + number * pause, stage.device, stage.stranger(), filler, reply)
         else:
