@@ -2,7 +2,7 @@
 
 import dataclasses
 from functools import cache
-from typing import Annotated, Any, dataclass_transform, get_type_hints
+from typing import Annotated, Any, Protocol, dataclass_transform, get_type_hints, runtime_checkable
 
 import numpy as np
 from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
@@ -12,10 +12,18 @@ from wardwatch.errors import InputError
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
+# Far beyond any useful layer or batch, and short of exhausting memory.
+Size = Annotated[int, Field(ge=1, le=8192)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Portion = Annotated[float, Field(ge=0, lt=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)] | InstanceOf[np.random.RandomState] | None
+Jobs = Annotated[int, Field(ge=1)] | Annotated[int, Field(le=-1)] | None
+
+
+@runtime_checkable
+class Fittable(Protocol):
+    def fit(self, X: Any, y: Any) -> Any: ...
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)

@@ -47,4 +47,4 @@ def make_estimator(method: str, seed: int = 0, settings: Mapping[str, object] | 
         if name not in known:
             raise InputError(f"{method} has no setting '{name}'; it has {', '.join(known)}")
     seeds = {name: seed for name in known if name.split("__")[-1] == "random_state"}
-    return estimator.set_params(**{**seeds, **(settings or {})})
+    return estimator.set_params(**seeds).set_params(**(settings or {}))

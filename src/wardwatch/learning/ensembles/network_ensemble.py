@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from wardwatch.learning.checked_settings import Count, Share, inherited, settings
+from wardwatch.learning.checked_settings import Count, Share, Size, inherited, settings
 from wardwatch.learning.networks.classifier import NeuralClassifier
 from wardwatch.learning.networks.estimator import NetworkSettings
 
@@ -16,7 +16,7 @@ JOINING_SHARE = 0.15
 class NetworkEnsemble(NeuralClassifier):
     """Its settings go to every member. Members are smaller, and give up sooner, than a network alone."""
 
-    units: Count = 32
+    units: Size = 32
     patience: Count = 4
     learning_rate: Share = 0.006
 

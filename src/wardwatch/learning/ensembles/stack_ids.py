@@ -11,7 +11,7 @@ from sklearn.naive_bayes import BernoulliNB
 from sklearn.tree import DecisionTreeClassifier
 
 from wardwatch.learning.base import Classifier
-from wardwatch.learning.checked_settings import Count, Seed, check_settings, draw_seed, settings
+from wardwatch.learning.checked_settings import Count, Jobs, Seed, check_settings, draw_seed, settings
 from wardwatch.learning.splits import random_folds
 
 
@@ -27,7 +27,7 @@ class StackIDS(Classifier):
 
     n_estimators: Count = 30
     folds: Annotated[int, Field(ge=2)] = 3
-    n_jobs: int | None = None
+    n_jobs: Jobs = None
     random_state: Seed = 0
 
     def _fit(self, matrix: np.ndarray, codes: np.ndarray) -> None:

@@ -1,15 +1,18 @@
 """The HHO-RNN paper's five classifiers: one-hot encoding, scaling, Harris hawks selection, then a model."""
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from pydantic import InstanceOf
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils._param_validation import InvalidParameterError
 
+from wardwatch.errors import InputError
 from wardwatch.learning.base import Classifier
-from wardwatch.learning.checked_settings import check_settings, inherited, settings
+from wardwatch.learning.checked_settings import Fittable, check_settings, inherited, settings
 from wardwatch.learning.hawks.selector import HarrisHawksSelector, HawkSettings
 from wardwatch.learning.hawks.svm import SVM
 from wardwatch.learning.networks.rnn import RNN
@@ -28,8 +31,8 @@ class HawkClassifier(HawkSettings, Classifier):
     ['x2']
     """
 
-    estimator: Any = field(kw_only=False)
-    proxy: Any = None
+    estimator: InstanceOf[Fittable] = field(kw_only=False)
+    proxy: InstanceOf[Fittable] | None = None
     scaling: Literal["zscore", "minmax"] = "zscore"
 
     def _preparation(self) -> Preparation:
@@ -39,9 +42,12 @@ class HawkClassifier(HawkSettings, Classifier):
         check_settings(self)
         judge = self.estimator if self.proxy is None else self.proxy
         selector = HarrisHawksSelector(judge, **inherited(self, HawkSettings))
-        self.support_ = selector.select(matrix, codes)
+        try:
+            self.support_ = selector.select(matrix, codes)
+            self.estimator_ = clone(self.estimator).fit(matrix[:, self.support_], codes)
+        except InvalidParameterError as error:
+            raise InputError(str(error)) from None
         self.fitness_curve_ = selector.fitness_curve_
-        self.estimator_ = clone(self.estimator).fit(matrix[:, self.support_], codes)
 
     @property
     def selected_features_(self) -> np.ndarray:

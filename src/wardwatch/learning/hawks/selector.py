@@ -1,13 +1,23 @@
 """A feature selector that wraps any classifier."""
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from pydantic import InstanceOf
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from wardwatch.learning.checked_settings import Amount, Count, Seed, Whole, draw_seed, settings
+from wardwatch.learning.checked_settings import (
+    Amount,
+    Count,
+    Fittable,
+    Jobs,
+    Seed,
+    Whole,
+    draw_seed,
+    settings,
+)
 from wardwatch.learning.hawks.flights import CopyingFlight, Mask, TransferFlight, s_shaped, v_shaped
 from wardwatch.learning.hawks.search import Fitness, hunt, search_at_random
 from wardwatch.learning.sampling import subsample
@@ -40,7 +50,7 @@ class HawkSettings:
     evaluations: Whole = 150
     sample: Count = 30_000
     feature_charge: Amount = 0.001
-    n_jobs: int | None = -1
+    n_jobs: Jobs = -1
     random_state: Seed = 0
 
 
@@ -56,7 +66,7 @@ class HarrisHawksSelector(HawkSettings, Selector):
     [False, False, True, False]
     """
 
-    estimator: Any = field(default=None, kw_only=False)
+    estimator: InstanceOf[Fittable] | None = field(default=None, kw_only=False)
 
     def select(self, matrix: np.ndarray, codes: np.ndarray) -> Mask:
         seed, features = draw_seed(self.random_state), matrix.shape[1]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from wardwatch.learning.checked_settings import Count, settings
+from wardwatch.learning.checked_settings import Size, settings
 from wardwatch.learning.networks.cnn import convolved
 from wardwatch.learning.networks.layers import Array, Cell, Layers, Network
 from wardwatch.learning.networks.rnn import Recurrent
-from wardwatch.learning.networks.sequence import SequenceClassifier
+from wardwatch.learning.networks.sequence import SequenceClassifier, Steps
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class CNNGRU(SequenceClassifier):
     ['dos']
     """
 
-    units: Count = 32
-    steps: Count = 8
+    units: Size = 32
+    steps: Steps = 8
     cell: Cell = "gru"
 
     def _network(self) -> Network:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from wardwatch.learning.checked_settings import Amount, Count, Portion, Seed, Share, draw_seed, settings
+from wardwatch.learning.checked_settings import Amount, Count, Portion, Seed, Share, Size, draw_seed, settings
 from wardwatch.learning.networks.layers import Layers, Network, Weights
 from wardwatch.learning.preparation import Preparation
 from wardwatch.learning.splits import Split
@@ -48,10 +48,10 @@ class NetworkSettings:
     verbose : report each epoch on standard error.
     """
 
-    units: Count = 64
+    units: Size = 64
     epochs: Count = 40
     patience: Count = 6
-    batch_size: Count = 256
+    batch_size: Size = 256
     learning_rate: Share = 0.003
     dropout: Portion = 0.1
     l2: Amount = 1e-6

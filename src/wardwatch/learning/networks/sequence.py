@@ -1,13 +1,14 @@
 """The base of the networks that read a sequence: of one row's columns, or of consecutive rows."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 from sklearn.utils.validation import check_consistent_length
 
-from wardwatch.learning.checked_settings import Count, Whole, draw_seed, settings
+from wardwatch.learning.checked_settings import Whole, draw_seed, settings
 from wardwatch.learning.networks.binning import Bins
 from wardwatch.learning.networks.classifier import Examples, NetworkClassifier
 from wardwatch.learning.networks.estimator import Reader, padded
@@ -19,6 +20,8 @@ from wardwatch.learning.splits import Split
 
 # A run of columns is padded to a multiple of this, so that tables of similar width share one compilation.
 RUN_STEP = 8
+# Steps are unrolled, so the time to compile grows with them.
+Steps = Annotated[int, Field(ge=1, le=128)]
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ class SequenceClassifier(NetworkClassifier):
     bins : above 1, each number is spread over up to this many piecewise-linear bins.
     """
 
-    steps: Count = 4
-    window: Count = 1
+    steps: Steps = 4
+    window: Steps = 1
     bins: Whole = 0
 
     def _shape(self) -> tuple[int, int, bool]:

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from wardwatch.learning.checked_settings import (
     Amount,
-    Count,
     Portion,
     Share,
+    Size,
     check_settings,
     draw_seed,
     settings,
@@ -77,8 +77,8 @@ class XNN(NetworkClassifier):
     (['dos'], (1, 4, 2))
     """
 
-    projections: Count = 32
-    units: Count = 8
+    projections: Size = 32
+    units: Size = 8
     learning_rate: Share = 0.01
     dropout: Portion = 0.0
     l1: Amount = 1e-5
