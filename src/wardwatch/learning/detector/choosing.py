@@ -13,8 +13,10 @@ from wardwatch.learning.detector.rows import FOLDS, Rows
 
 log = logging.getLogger(__name__)
 
-# A small table is validated on more folds, until this many rows have been.
-VALIDATED_ROWS = 20_000
+# A small table is validated on more folds, until this many rows have been. Fewer will do where a
+# false-alarm rate, and not these rows, sets the threshold.
+VALIDATED_ROWS, VALIDATED_ROWS_WITH_RATE = 20_000, 2500
+VALIDATED_ROWS_A_SECOND = 100  # of a time budget
 # Context ties answers to the order of rows, and a network is slow to score. Each must cut the loss this much.
 CONTEXT_GAIN, NETWORK_GAIN = 0.2, 0.1
 SMALLEST_GAIN = 0.002  # in log loss; below it, a gain rests on a handful of rows
@@ -52,7 +54,8 @@ def choose_members(
 ) -> tuple[ContextPlan, Rows, Selection]:
     """The plan and rows cut down to the context that is worth having, and the members that read them."""
     log.info("Validating the supervised members.")
-    wanted = min(VALIDATED_ROWS, design.seconds * 100)
+    wanted = VALIDATED_ROWS_WITH_RATE if design.false_alarm_rate else VALIDATED_ROWS
+    wanted = int(min(wanted, design.seconds * VALIDATED_ROWS_A_SECOND)) + 1
     folds = np.unique(rows.folds)[: int(np.ceil(FOLDS * wanted / len(rows)))].tolist()
     plain, attack = replace(plan, features=[]), rows.attack
     own = rows.first_columns(len(plain.names))

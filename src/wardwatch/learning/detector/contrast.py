@@ -16,8 +16,9 @@ MOST_ROWS = 50_000
 FEWEST_COPIES, MOST_COPIES_A_ROW = 10_000, 20
 CORRUPTED_SHARES = (0.05, 0.5)
 OUTSIDE_SHARE = 0.03
-FEWEST_LEVELS, WANDER = 10, 6
-MEAN_STEP = 0.4  # in standard deviations of the ranks; independent rows step by about 1.15
+FEWEST_LEVELS, WANDER = 5, 6
+# In standard deviations of the ranks: the mean step (1.15 for independent rows), and the usual one that is not 0.
+MEAN_STEP, USUAL_MOVE = 0.3, 2.0
 NEVER_SEEN = MAX_CATEGORIES + 1
 
 
@@ -28,7 +29,7 @@ def wandering_columns(columns: np.ndarray, categorical: list[int]) -> tuple[int,
         if index not in categorical and len(np.unique(values)) >= FEWEST_LEVELS:
             ranks = np.searchsorted(np.sort(values), values)
             steps, spread = np.abs(np.diff(ranks)), ranks.std()
-            if steps.mean() < MEAN_STEP * spread and np.median(steps[steps > 0]) < spread:
+            if steps.mean() < MEAN_STEP * spread and np.median(steps[steps > 0]) < USUAL_MOVE * spread:
                 found.append(index)
     return tuple(found)
 

@@ -71,7 +71,7 @@ def fit_cascade(
         lambda: _unseen(plan, rows, held_out, grower) if design.novelty else None,
         # A false-alarm rate is measured on normal rows that no member has seen.
         lambda: grow(rows.where(~held_out) if rate else rows, grower),
-        lambda: learn_naming(rows.where(rows.attack), grower),
+        lambda: learn_naming(rows.where(rows.attack), len(plan.encoding.names), grower),
     ]
     unseen, known, naming = each(lambda job: job(), jobs)
     vote = Vote(known, unseen)

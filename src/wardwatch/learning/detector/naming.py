@@ -17,14 +17,15 @@ STRANGENESS_ROUNDS, STRANGENESS_RATE = 16, 0.5
 STRANGE_SHARE = 0.002
 
 
-def learn_naming(attacks: Rows, grower: Grower) -> Naming:
+def learn_naming(attacks: Rows, own_width: int, grower: Grower) -> Naming:
+    """Strangeness reads only the rows' own columns, which are the first `own_width`."""
     attacks = attacks.where(capped(attacks.codes, MOST_ROWS, grower.seed))
     classes, kinds, counts = np.unique(attacks.codes, return_inverse=True, return_counts=True)
     forest, weights = None, counts[kinds] ** WEIGHT_POWER
     if len(classes) > 1:
         forest = grower.forest(attacks.columns, kinds, SETTINGS, ROUNDS, weights=weights / weights.mean())
 
-    held_out = attacks.folds == 0
+    attacks, held_out = attacks.first_columns(own_width), attacks.folds == 0
     strangeness = contrast_forest(
         attacks.where(~held_out | held_out.all()).columns, grower, STRANGENESS_ROUNDS, STRANGENESS_RATE
     )
