@@ -14,7 +14,7 @@ from wardwatch.baseline.lessons import with_relation, without_lessons
 from wardwatch.baseline.roster import device_key
 from wardwatch.baseline.silence import active_slots
 from wardwatch.baseline.surprise import FAINT, NEW_PEER, SIGNS, with_signs
-from wardwatch.baseline.unlike import Unlike
+from wardwatch.baseline.unlike import Unlike, discounted_where_known
 from wardwatch.baseline.wording import finding_of
 from wardwatch.detectors.finding import Finding
 from wardwatch.devices.device import Device
@@ -81,6 +81,7 @@ class BaselineDetector:
         flagged = None
         if self._unlike and "unlike" in signs:
             flagged = self._hours.named(self._unlike.rows(self._claims.rows()))
+            flagged = discounted_where_known(flagged, suspects) if "new_peer" in signs else flagged
             flagged = self._unexplained(pl.concat([suspects.clear(), flagged], how="diagonal"), others)
         rows = self._baseline.scored(self._unexplained(suspects, others), flagged)
         threshold = self._baseline.threshold(self._settings.false_alarms_per_device_day)

@@ -8,7 +8,7 @@ import math
 import polars as pl
 
 from wardwatch.baseline.habits import SERVICE, USUAL, Habits
-from wardwatch.capture.packets import TCP, UDP
+from wardwatch.capture.packets import ICMP, ICMPV6, TCP, UDP
 from wardwatch.devices.contacts import HIGH_PORTS
 
 SIGNS = ("new_peer", "new_service", "channel", "volume", "rate", "unlike")
@@ -21,14 +21,14 @@ STRONGEST = 12.0
 # Below these amounts, in five minutes or an hour, nothing stands out. Above, a sign starts at three times the most.
 _FLOORS = {"sent": 200_000, "packets": 500, "flows": 20, "publishes": 100}
 _LEAST_RATIO = 3
+_IGMP = 2
 _HOUSEKEEPING_FLOORS = _FLOORS | {"sent": 10_000, "packets": 30}  # look-ups and pings carry next to nothing
-_HOUSEKEEPING = [
-    UDP * 65536 + port for port in (53, 67, 68, 123, 137, 138, 546, 547, 1900, 3702, 5353, 5355, HIGH_PORTS)
-]
-_HOUSEKEEPING += [protocol * 65536 for protocol in (1, 2, 58)] + [TCP * 65536 + 53]
-_OWN_HOUSEKEEPING = pl.col("service").is_in(
-    [UDP * 65536 + 53, UDP * 65536 + 123, 1 * 65536, 58 * 65536]
-) & pl.col("outgoing")
+LOOK_UPS = [UDP * 65536 + port for port in (53, 67, 68, 123, 137, 138, 546, 547, 1900, 3702, 5353, 5355)]
+_PINGS = [ICMP * 65536, ICMPV6 * 65536]
+_HOUSEKEEPING = [*LOOK_UPS, *_PINGS, _IGMP * 65536, TCP * 65536 + 53, UDP * 65536 + HIGH_PORTS]
+_OWN_HOUSEKEEPING = pl.col("service").is_in([UDP * 65536 + 53, UDP * 65536 + 123, *_PINGS]) & pl.col(
+    "outgoing"
+)
 _CHANNEL_SLOTS, _BEACON_SLOTS, _BEACON_FLOWS, _CHANNEL_WITHIN_HOURS = 6, 2, 20, 24
 _KEPT = [
     *("device", "address", "peer", "peer_device", "party", "domain", "inside", "service", "outgoing"),

@@ -8,8 +8,8 @@ from wardwatch.addresses import address_column
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import HOUR_TICKS, RELATION, SLOT_TICKS
 from wardwatch.baseline.roster import Roster
-from wardwatch.baseline.surprise import STRONGEST
-from wardwatch.capture.packets import TCP
+from wardwatch.baseline.surprise import LOOK_UPS, STRONGEST
+from wardwatch.capture.packets import ICMP, ICMPV6, TCP
 from wardwatch.devices.contacts import service_of
 from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.grouping import key_of
@@ -24,7 +24,10 @@ FLOWS_PER_SLOT = 100  # of one device; more would add nothing to the evidence, a
 _PACKETS_PER_FLOW = 50  # datagrams have no connections, so one flow of them may hold many exchanges
 # Evidence is counted in hundredths of a flow that the model is sure of. One such flow is a weak sign, and four alarm.
 _SURE_FLOW, _SURE_SCORE = 100, 0.75
+_KNOWN_RELATION_DISCOUNT = 8
 _ONE_FLOW, _PER_DOUBLING = 3.4, 2.0
+_IS_ICMP_ERROR = (pl.col("protocol") == ICMP) & pl.col("src_port").is_in([3, 4, 5, 11, 12])
+_IS_ICMP_ERROR |= (pl.col("protocol") == ICMPV6) & (pl.col("src_port") < 128)
 
 
 def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
@@ -41,7 +44,7 @@ def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
                 name: flows[field]
                 for name, field in (("first", "start"), ("last", "end"), ("tick", "last_tick"))
             },
-            **{name: flows[name] for name in ("protocol", "dst_port")},
+            **{name: flows[name] for name in ("protocol", "src_port", "dst_port")},
             "closed": flows["tick"],
         }
     ).with_columns(service=service_of(pl.col("protocol"), pl.col("dst_port")))
@@ -54,8 +57,10 @@ class Rationing:
         self._earlier = pl.DataFrame(schema={"key": pl.UInt64, "slot": pl.Int64, "count": pl.UInt32})
 
     def rows_of(self, ends: pl.DataFrame, key: pl.Series) -> pl.Series:
-        """Rows whose key is null are left out."""
-        rows = ends.select(slot=pl.col("closed") // SLOT_TICKS, key=key).with_row_index()
+        """Rows whose key is null are left out, and so are ICMP errors, which only answer another flow."""
+        rows = ends.select(
+            slot=pl.col("closed") // SLOT_TICKS, key=pl.when(~_IS_ICMP_ERROR).then(key)
+        ).with_row_index()
         rows = rows.drop_nulls("key").with_columns(key_of("key", "slot"))
         rows = rows.join(self._earlier.drop("slot"), on="key", how="left", maintain_order="left")
         rows = rows.with_columns(count=pl.col("count").fill_null(0) + pl.col("index").cum_count().over("key"))
@@ -84,7 +89,9 @@ class Unlike:
 
     def add(self, ends: pl.DataFrame, flows: pl.DataFrame) -> None:
         answers = self._scorer.predict(flows)
-        exchanges = 1 + (pl.col("protocol") != TCP) * pl.col("packets") // _PACKETS_PER_FLOW
+        # A device retries its look-ups from a new port each time the network falters, so there only packets count.
+        exchanges = (pl.col("protocol") != TCP) * pl.col("packets") / _PACKETS_PER_FLOW
+        exchanges += ~pl.col("service").is_in(LOOK_UPS)
         flagged = ends.with_columns(
             answers["label"],
             hour=pl.col("tick") // HOUR_TICKS,
@@ -109,12 +116,20 @@ class Unlike:
         )
 
 
+def discounted_where_known(flagged: pl.DataFrame, suspects: pl.DataFrame) -> pl.DataFrame:
+    """Odd flows with a usual peer on a usual service are most often an outage, so it takes more of them."""
+    relation = ("device", "party", "service", "outgoing")
+    novel = (
+        suspects.filter(pl.col("new_peer") + pl.col("new_service") > 0).select(*relation, novel=True).unique()
+    )
+    evidence = pl.when("novel").then("evidence").otherwise(pl.col("evidence") // _KNOWN_RELATION_DISCOUNT)
+    return flagged.join(novel, on=relation, how="left").with_columns(evidence).drop("novel")
+
+
 def with_unlike(rows: pl.DataFrame, usual: pl.DataFrame) -> pl.DataFrame:
     """`usual` has the most `evidence` that each device's ordinary flows gave in an hour that the model had not seen."""
     rows = rows.join(usual.rename({"evidence": "usual_evidence"}), on="device", how="left")
-    ratio = pl.col("evidence").sum().over("device", "hour") / pl.max_horizontal(
-        _SURE_FLOW, 2 * pl.col("usual_evidence")
-    )
+    ratio = pl.col("evidence").sum().over("device", "hour") / pl.max_horizontal(_SURE_FLOW, "usual_evidence")
     weight = (_ONE_FLOW + _PER_DOUBLING * ratio.log(2)).clip(0, STRONGEST)
     # An attack changes the context of the device's other flows too, so a peer with a small part in it is left out.
     rows = rows.with_columns(unlike=weight, part=pl.col("evidence").sum().over("device", "hour", "party"))
