@@ -48,6 +48,8 @@ def show_compared(title, rows, kind):
 
 def wustl(data):
     show_compared("WUSTL-EHMS by time", dataset(data / WUSTL), "time")
+    budgeted = compare(dataset(data / WUSTL), [Recipe(false_alarm_rate=0.005)], "time", seeds=SEEDS)
+    show("WUSTL-EHMS by time at 0.5%, default", budgeted["default"]["runs"])
     show_compared("WUSTL-EHMS by time, without Flgs", dataset(data / WUSTL, drop=["Flgs"]), "time")
 
 

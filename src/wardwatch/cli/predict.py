@@ -40,8 +40,10 @@ def predict(
             out = opened.enter_context(opened.enter_context(replacing(output)).open("wb"))
         for number, batch in enumerate(read_batches(files, as_text=model.text_columns)):
             answers = stream.predict(batch, reasons=reasons)
-            answers = answers.with_columns(pl.selectors.string().str.replace(FORMULA, "'$1"))
-            answers.write_csv(out, include_header=number == 0, float_precision=6)
+            answers = answers.with_columns(
+                pl.selectors.string().str.replace(FORMULA, "'$1"), pl.col("score").cast(pl.Float32)
+            )
+            answers.write_csv(out, include_header=number == 0)
             rows, flagged = rows + answers.height, flagged + int(answers["attack"].sum())
     for note in stream_notes(stream.late_rows, stream.drift()):
         log.warning("%s", note)

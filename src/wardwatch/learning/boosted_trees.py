@@ -1,9 +1,14 @@
 """Plain LightGBM: the reference that other methods are compared with."""
 
+from dataclasses import field
+from typing import Annotated
+
 import lightgbm
 import numpy as np
+from pydantic import Field
 
 from wardwatch.learning.base import Classifier
+from wardwatch.learning.checked_settings import Count, Share, check_settings, settings
 from wardwatch.learning.preparation import Preparation
 
 
@@ -25,6 +30,7 @@ def repeatable(seed: int | None, threads: int | None) -> dict[str, object]:
     }
 
 
+@settings
 class BoostedTrees(Classifier):
     """Gradient-boosted trees (Ke et al., 2017) with LightGBM's default settings.
 
@@ -34,28 +40,18 @@ class BoostedTrees(Classifier):
     ['dos']
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 300,
-        *,
-        learning_rate: float = 0.1,
-        num_leaves: int = 31,
-        min_child_samples: int = 20,
-        n_jobs: int | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.num_leaves = num_leaves
-        self.min_child_samples = min_child_samples
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: Count = field(default=300, kw_only=False)
+    learning_rate: Share = 0.1
+    num_leaves: Annotated[int, Field(ge=2, le=2**17)] = 31
+    min_child_samples: Count = 20
+    n_jobs: int | None = None
+    random_state: Annotated[int, Field(ge=0, lt=2**31)] | None = 0
 
     def _preparation(self) -> Preparation:
         return Preparation(fill=False)
 
     def _boost(self, matrix: np.ndarray, codes: np.ndarray, class_count: int) -> lightgbm.Booster:
-        settings = {
+        chosen = {
             "learning_rate": self.learning_rate,
             "num_leaves": self.num_leaves,
             "min_child_samples": self.min_child_samples,
@@ -64,9 +60,10 @@ class BoostedTrees(Classifier):
         }
         categorical = np.flatnonzero(self.preparation_.category_counts_).tolist()
         rows = lightgbm.Dataset(matrix, codes, categorical_feature=categorical)
-        return lightgbm.train(settings, rows, self.n_estimators)
+        return lightgbm.train(chosen, rows, self.n_estimators)
 
     def _fit(self, matrix: np.ndarray, codes: np.ndarray) -> None:
+        check_settings(self)
         attack, kinds = codes != self.normal_index_, len(self.classes_) - 1
         self.booster_ = self._boost(matrix, attack, 2)
         kind = codes[attack] - (codes[attack] > self.normal_index_)

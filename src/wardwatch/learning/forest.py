@@ -5,6 +5,7 @@ the lowest bit that is left is the row's leaf (QuickScorer: Lucchese et al., 201
 data, so the loops over rows become vector instructions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -120,13 +121,20 @@ class Forest:
     outputs: int
 
     @classmethod
-    def from_booster(cls, booster: Any) -> Self:
-        dump, splits, starts = booster.dump_model(), list[tuple[Any, ...]](), [0]
-        leaves = np.zeros((len(dump["tree_info"]), MAX_LEAVES), np.float32)
+    def from_booster(cls, booster: Any, more_trees: Sequence[dict[str, Any]] = ()) -> Self:
+        """`more_trees` are added to LightGBM's, and are described as it describes its own."""
+        dump = booster.dump_model()
+        trees = [*(tree["tree_structure"] for tree in dump["tree_info"]), *more_trees]
+        return cls.from_trees(trees, dump["num_tree_per_iteration"])
+
+    @classmethod
+    def from_trees(cls, trees: Sequence[dict[str, Any]], outputs: int = 1) -> Self:
+        splits, starts = list[tuple[Any, ...]](), [0]
+        leaves = np.zeros((len(trees), MAX_LEAVES), np.float32)
         slots = [_leaf_slot(1 << leaf) for leaf in range(MAX_LEAVES)]
-        for tree, described in enumerate(dump["tree_info"]):
+        for tree, described in enumerate(trees):
             values: list[float] = []
-            _flatten(described["tree_structure"], splits, values)
+            _flatten(described, splits, values)
             leaves[tree, slots[: len(values)]] = values
             starts.append(len(splits))
         features, tests, left, right, steps = zip(*splits, strict=True) if splits else [()] * 5
@@ -146,7 +154,7 @@ class Forest:
             goes_left,
             np.array(steps, np.float32).reshape(-1, 2),
             leaves,
-            dump["num_tree_per_iteration"],
+            outputs,
         )
 
     def check(self) -> None:

@@ -124,17 +124,12 @@ def _without_units(cells: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_footer(cells: pl.DataFrame) -> pl.DataFrame:
-    if cells.height < 2:
-        return cells
-    for above, last in zip(cells.row(-2), cells.row(-1), strict=True):
-        if (
-            last
-            and FOOTER.fullmatch(last.strip())
-            and not (cells.head(-1).select(pl.all() == last)).sum_horizontal().any()
-        ):
-            log.warning("left out the last row, which starts with %r", last)
-            return cells.head(-1)
-        if last and above and not looks_numeric(last.strip()):
+    """Drop a last row whose first word is a total's, and is in no row above."""
+    for name, cell in cells.row(-1, named=True).items() if cells.height > 1 else ():
+        if cell and not looks_numeric(cell.strip()):
+            if FOOTER.fullmatch(cell.strip()) and (cells[name] == cell).sum() == 1:
+                log.warning("left out the last row, which is marked %r", cell)
+                return cells.head(-1)
             break
     return cells
 

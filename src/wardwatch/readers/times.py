@@ -95,7 +95,8 @@ def parse_times(series: pl.Series, day_first: bool | None = None) -> pl.Series:
     if series.dtype in (pl.Datetime, pl.Date):
         return series.dt.epoch("ns").cast(UTC_TIME)
     text = series.cast(pl.String).str.strip_chars().replace("", None)
-    times = text.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="ns", time_zone="UTC", strict=False)
+    recent = text.set(~text.str.contains("^(19|20)").fill_null(True), None)  # far years would wrap around
+    times = recent.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="ns", time_zone="UTC", strict=False)
     if times.null_count() > text.null_count():
         times = _from_epoch(text.set(text.str.contains(COMPACT + r"(\d{6})?$").fill_null(False), None))
     if times.null_count() > text.null_count():

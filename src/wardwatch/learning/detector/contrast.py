@@ -7,7 +7,7 @@ estimation by classification (Hastie, Tibshirani and Friedman, The Elements of S
 
 import numpy as np
 
-from wardwatch.learning.context.plan import MISSING_NUMBER
+from wardwatch.learning.detector.fences import beyond, fences
 from wardwatch.learning.encoding import MAX_CATEGORIES
 from wardwatch.learning.forest import CATEGORY_CODES, Forest
 from wardwatch.learning.growing import Grower
@@ -35,12 +35,9 @@ def wandering_columns(columns: np.ndarray, categorical: list[int]) -> tuple[int,
 
 
 def _outside(values: np.ndarray, wandering: bool) -> list[float]:
-    present = values[np.abs(values) < -MISSING_NUMBER / 2]
-    low, high = (float(present.min()), float(present.max())) if present.size else (0.0, 0.0)
-    step = max(high - low, abs(high) / 5) / 2 or 1.0
-    if wandering:  # it keeps setting records, so only a value far outside is strange
-        return [high + WANDER * step, low - WANDER * step]
-    return [high + step, high + step, low / 2 if low > 0 else low - step]
+    # A wandering column keeps setting records, so only a value far outside is strange.
+    low, high = beyond(values, WANDER if wandering else 1)
+    return [high, high, low]
 
 
 def _corrupted(columns: np.ndarray, grower: Grower, rng: np.random.Generator) -> np.ndarray:
@@ -62,17 +59,21 @@ def _corrupted(columns: np.ndarray, grower: Grower, rng: np.random.Generator) ->
     return copies
 
 
-def contrast_forest(columns: np.ndarray, grower: Grower, rounds: int, learning_rate: float) -> Forest:
+def contrast_forest(
+    columns: np.ndarray, grower: Grower, rounds: int, learning_rate: float, *, fenced: bool = True
+) -> Forest:
     """A forest whose margin is high for rows unlike these."""
-    rng = np.random.default_rng(grower.seed)
+    rng, outer = np.random.default_rng(grower.seed), fences(columns, grower) if fenced else []
     if columns.shape[1] > MOST_ROWS:
         columns = columns.take(rng.choice(columns.shape[1], MOST_ROWS, replace=False), axis=1)
     both = np.concatenate([columns, _corrupted(columns, grower, rng)], axis=1)
     corrupted = np.arange(both.shape[1]) >= columns.shape[1]
-    forest = grower.forest(both, corrupted, {"learning_rate": learning_rate, "lambda_l2": 1.0}, rounds)
+    booster = grower.booster(both, corrupted, {"learning_rate": learning_rate, "lambda_l2": 1.0}, rounds)
+    forest = Forest.from_booster(booster, outer)
     for index in grower.categorical:
         # Every category that these rows lack goes the way of the one that stood in for them all.
         lacking = np.setdiff1d(np.arange(CATEGORY_CODES), columns[index].astype(int))
-        sets = forest.category_sets[forest.features == index]
+        learned = slice(forest.starts[len(forest.leaves) - len(outer)])
+        sets = forest.category_sets[learned][forest.features[learned] == index]
         forest.goes_left[np.ix_(sets, lacking)] = forest.goes_left[sets, NEVER_SEEN][:, None]
     return forest

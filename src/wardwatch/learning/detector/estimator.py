@@ -67,6 +67,10 @@ class Detector(Classifier):
         networks = (self.networks,) if isinstance(self.networks, str) else self.networks
         if networks is None:
             networks = NETWORKS if (self.time_budget or 0) >= SECONDS_FOR_NETWORKS else ()
+        for name in networks:
+            from wardwatch.learning.detector.networks import checked_network
+
+            checked_network(name, 0)
         seed = draw_seed(self.random_state) // 2
         return Design(
             self.false_alarm_rate, self.novelty, self.cascade, networks, seed, self.time_budget or np.inf

@@ -1,6 +1,7 @@
 """Updates a fitted detector from newly labelled rows, without forgetting, and only for the better."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from wardwatch.learning.context.plan import ContextPlan
 from wardwatch.learning.detector.cascade import Cascade
 from wardwatch.learning.detector.choosing import choose_members
 from wardwatch.learning.detector.design import Design
-from wardwatch.learning.detector.fitting import fit_cascade, fit_normal_only
+from wardwatch.learning.detector.fitting import NORMAL_ONLY_RATE, fit_cascade, fit_normal_only
 from wardwatch.learning.detector.rows import FOLDS, Rows
 from wardwatch.learning.detector.vote import KnownVote, Member
 from wardwatch.learning.growing import Grower
@@ -28,6 +29,29 @@ class Update:
     mistakes_before: int
     mistakes_after: int
     old_attacks_lost: int = 0
+
+
+class _Mistakes(NamedTuple):
+    old_misses: int
+    old_alarms: int
+    new_misses: int  # a new attack row under the wrong name counts too
+    new_alarms: int
+
+
+def _mistakes(cascade: Cascade, rows: Rows, remembered: np.ndarray, rate: float) -> _Mistakes:
+    codes = cascade.judge(rows.columns).codes
+
+    def alarms(normal: np.ndarray) -> int:
+        """Those beyond what the false-alarm rate allows, give or take two standard deviations."""
+        expected = rate * normal.sum()
+        return max(int(np.count_nonzero(codes[normal]) - int(expected + 2 * np.sqrt(expected))), 0)
+
+    return _Mistakes(
+        int((remembered & rows.attack & (codes == 0)).sum()),
+        alarms(remembered & ~rows.attack),
+        int((~remembered & rows.attack & (codes != rows.codes)).sum()),
+        alarms(~remembered & ~rows.attack),
+    )
 
 
 def _corrected(cascade: Cascade, plan: ContextPlan, rows: Rows, design: Design) -> Cascade:
@@ -59,16 +83,14 @@ def update(
     judging = rows.folds == FOLDS - 1
     candidate = _corrected(cascade, plan, rows.where(~judging), design)
     judged, remembered = rows.where(judging), (np.arange(len(rows)) < len(old))[judging]
-    before, after = ((c.margins(judged.columns) > c.threshold) != judged.attack for c in (cascade, candidate))
-
-    def slipped(kind: np.ndarray) -> int:
-        return max(int(after[kind].sum()) - int(before[kind].sum()), 0)
-
-    attacks, normal = remembered & judged.attack, remembered & ~judged.attack
+    rate = design.false_alarm_rate or (NORMAL_ONLY_RATE if candidate.vote.known is None else 0)
+    before, after = (_mistakes(c, judged, remembered, rate) for c in (cascade, candidate))
+    lost = max(after.old_misses - before.old_misses, 0)
     adopted = (
-        after.sum() <= before.sum()
-        and slipped(attacks) <= TOLERANCE * attacks.sum()
-        and slipped(normal) <= max(TOLERANCE, design.false_alarm_rate or 0) * normal.sum()
+        sum(after) <= sum(before)
+        and lost <= TOLERANCE * (remembered & judged.attack).sum()
+        and after.old_alarms - before.old_alarms <= TOLERANCE * (remembered & ~judged.attack).sum()
     )
-    result = Update(bool(adopted), len(judged), int(before.sum()), int(after.sum()), slipped(attacks))
-    return candidate if adopted else cascade, result
+    return candidate if adopted else cascade, Update(
+        bool(adopted), len(judged), sum(before), sum(after), lost
+    )

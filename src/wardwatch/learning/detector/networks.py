@@ -89,10 +89,10 @@ class WindowNetwork:
         codes = attack.astype(int)
         examples = Examples(columns.T, codes, np.ones(len(codes), np.float32))
         split = hold_out(codes, self.network.random_state)
-        self.network.set_params(window=WINDOW).fit_examples(examples, split, self._reader(columns))
+        self.network.set_params(window=WINDOW)._fit_reader(self._reader(columns), examples, split)
 
     def margins(self, columns: np.ndarray) -> np.ndarray:
-        return logit(self.network.class_probabilities(columns.T, self._reader(columns))[:, 1])
+        return logit(self.network._softmax(self._reader(columns), columns.shape[1])[:, 1])
 
 
 def train_network(

@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from wardwatch.learning.detector.contrast import contrast_forest
+from wardwatch.learning.detector.fences import fences
 from wardwatch.learning.detector.known import both_classes, logistic_line
 from wardwatch.learning.detector.rows import Rows, capped
 from wardwatch.learning.detector.surprise import Surprise
@@ -73,7 +74,7 @@ def _rehearsed_weights(rows: Rows, held_out: Rows, novelty: Forest, grower: Grow
 def learn_unseen(rows: Rows, held_out: Rows, grower: Grower) -> UnseenVote:
     """The members learn from `rows`, and their scores are measured on the normal rows `held_out`."""
     normal = held_out if rows.attack.all() else rows.where(~rows.attack)
-    novelty = contrast_forest(normal.columns, grower, NOVELTY_ROUNDS, NOVELTY_RATE)
+    novelty = contrast_forest(normal.columns, grower, NOVELTY_ROUNDS, NOVELTY_RATE, fenced=False)
     members = [Member("normal-only trees", novelty, 1.0)]
     if rows.attack.any():
         weights = LEAST_WEIGHT + (1 - 2 * LEAST_WEIGHT) * _rehearsed_weights(rows, held_out, novelty, grower)
@@ -81,4 +82,5 @@ def learn_unseen(rows: Rows, held_out: Rows, grower: Grower) -> UnseenVote:
             Member(members[0].name, novelty, float(weights[0])),
             Member("scout trees", _scout(rows, grower), float(weights[1])),
         ]
-    return UnseenVote.measure(members, held_out.columns)
+    # Inside the trees, the few normal rows that cross a fence would stretch the scale of all the others.
+    return UnseenVote.measure(members, Forest.from_trees(fences(normal.columns, grower)), held_out.columns)

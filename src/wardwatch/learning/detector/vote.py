@@ -65,18 +65,19 @@ class UnseenVote:
     members: list[Member]
     surprises: list[Surprise]
     joint_surprise: Surprise
+    fences: Forest
 
     @classmethod
-    def measure(cls, members: list[Member], normal_columns: np.ndarray) -> Self:
+    def measure(cls, members: list[Member], fences: Forest, normal_columns: np.ndarray) -> Self:
         surprises = [Surprise.learn(member.scorer.margins(normal_columns)) for member in members]
-        return cls(members, surprises, Surprise.learn(_joint(members, surprises, normal_columns)))
+        return cls(members, surprises, Surprise.learn(_joint(members, surprises, normal_columns)), fences)
 
     def novelty(self, columns: np.ndarray) -> np.ndarray:
-        return self.surprises[0](self.members[0].scorer.margins(columns))
+        return self.surprises[0](self.members[0].scorer.margins(columns)) + self.fences.margins(columns)
 
     def margins(self, columns: np.ndarray) -> np.ndarray:
         surprise = self.joint_surprise(_joint(self.members, self.surprises, columns))
-        return ODDS_PER_SURPRISE * (surprise - EVEN_ODDS_SURPRISE)
+        return ODDS_PER_SURPRISE * (surprise + self.fences.margins(columns) - EVEN_ODDS_SURPRISE)
 
 
 def _joint(members: list[Member], surprises: list[Surprise], columns: np.ndarray) -> np.ndarray:
@@ -114,5 +115,8 @@ class Vote:
             unrecognised = self.known.margins(columns) < 0
         if self.unseen:
             unrecognised |= ~pushes.any(axis=0)
-            pushes[:, unrecognised] = pushes_of(self.unseen.members, columns.compress(unrecognised, axis=1))
+            others = columns.compress(unrecognised, axis=1)
+            pushes[:, unrecognised] = pushes_of(self.unseen.members, others) + self.unseen.fences.pushes(
+                others
+            )
         return pushes
