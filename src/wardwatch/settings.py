@@ -61,10 +61,14 @@ class Thresholds(Section):
     port_scan: Threshold = Threshold(count=20, seconds=900)
     # Hosts that do not answer, beyond those that do. A monitoring server mostly gets answers.
     sweep: Threshold = Threshold(count=10, seconds=300)
+    # Silent addresses. Routers and servers ask for a few absent hosts in the course of their work.
+    arp_sweep: Threshold = Threshold(count=40, seconds=30)
     # Kinds of forbidden TCP flags. One may be a fault; nmap sends three.
     fingerprinting: Threshold = Threshold(count=2, seconds=60)
     # Handshakes left open at one service. Small devices keep room for a few dozen.
     syn_flood: Threshold = Threshold(count=500, seconds=5)
+    # Packets of no connection. A one-way capture that starts in mid-stream shows a few for each open one.
+    tcp_flood: Threshold = Threshold(count=4000, seconds=5)
     # Unanswered datagrams. A video stream stays well below this once its large packets are discounted.
     udp_flood: Threshold = Threshold(count=5000, seconds=5)
     # Echoes to one host. Monitoring sends a few a second.

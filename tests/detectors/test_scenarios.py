@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from tests.traffic import ATTACKER, CLIENT, ROUTER, SERVER, forwarded, host, outsider, tagged
+from tests.traffic import ATTACKER, CLIENT, ROUTER, SERVER, forwarded, host, outsider, pcap, saved, tagged
 from wardwatch.capture.packets import ACK, FIN, PSH, SYN, URG
 from wardwatch.pipeline import scan
 from wardwatch.settings import KnownHost, Settings
@@ -211,7 +211,9 @@ def guessing_over_telnet_on_another_port(recording):
 @scenario()
 def scripted_logins_that_succeed(recording):
     for number in range(50):
-        telnet_log_in(recording, number, b"pass%d" % number, b"\r\nLast login: today\r\n$ ls: access denied")
+        telnet_log_in(
+            recording, number, b"pass%d" % number, b"\r\nLast failed login: today\r\n$ ls: access denied"
+        )
         payloads.ssh_log_in(recording.connect(number, CLIENT, SERVER, 22), refusals=4).close()
 
 
@@ -324,6 +326,69 @@ def keep_alives_of_many_old_connections(recording):
         recording.tcp(number, SERVER, CLIENT, 40000 + number, ACK, src_port=7000)
 
 
+@scenario(("port-scan", ATTACKER))
+def a_scanner_among_decoys_is_one_incident_and_no_flood(recording):
+    for source in (ATTACKER, *WARD[:5]):
+        attacks.port_scan(recording, 0, source, SERVER, pause=0.001)
+
+
+@scenario(("port-scan", ATTACKER))
+def a_fast_udp_scan_is_no_flood(recording):
+    for port in range(1, 3000):
+        recording.udp(port / 2000, ATTACKER, SERVER, port, b"")
+
+
+@scenario(("arp-sweep", ATTACKER))
+def an_arp_sweep_of_a_busy_network(recording):
+    for number, device in enumerate(WARD):
+        recording.who_has(number / 200, ATTACKER, device, answered=number % 3 > 0)
+
+
+@scenario()
+def a_router_asks_for_absent_hosts_over_minutes(recording):
+    for number, device in enumerate(WARD[:60]):
+        recording.who_has(number * 4, ROUTER, device, answered=number % 5 == 0)
+
+
+@scenario(("tcp-flood", SERVER))
+def an_ack_flood(recording):
+    for number in range(5000):
+        recording.tcp(number / 2500, ATTACKER, SERVER, 80, ACK)
+
+
+@scenario()
+def waveforms_from_many_monitors(recording):
+    for number in range(250):
+        for device in WARD[:60]:
+            recording.udp(number / 25, device, SERVER, 24005, bytes(200), src_port=24005)
+
+
+@scenario()
+def many_hosts_under_a_long_domain(recording):
+    for number in range(300):
+        for kind in (1, 5):
+            name = f"pump-{number}.childrensmedicalcentre.example"
+            recording.udp(number, CLIENT, SERVER, 53, *payloads.dns_exchange(number, name, kind))
+
+
+@scenario()
+def a_virtual_router_that_sends_from_its_own_mac(recording):
+    for number, device in enumerate(WARD[:20]):
+        recording.who_has(20 * number, device, Host(ROUTER.address, "00:00:5e:00:01:01"))
+        recording.ping(20 * number + 1, device, ROUTER)
+
+
+@scenario(("arp-spoofing", ROUTER))
+def poisoning_that_began_before_the_capture(recording):
+    for second in range(0, 30, 2):
+        recording.is_at(second, Host(ROUTER.address, ATTACKER.mac), CLIENT)
+
+
+@scenario(("password-guessing", ATTACKER))
+def many_guesses_on_one_connection(recording):
+    payloads.ssh_log_in(recording.connect(0, ATTACKER, SERVER, 22), refusals=40, accepted=False)
+
+
 @pytest.mark.parametrize(("build", "expected"), SCENARIOS)
 def test_scenario(build, expected, tmp_path):
     recording = Recording()
@@ -369,3 +434,10 @@ def test_a_forged_flood_counts_its_sources_and_makes_no_devices(tmp_path):
     result = scan(recording.write(tmp_path / "scenario.pcap"))
     assert result.incidents[0].evidence["source_addresses"] == 3000
     assert [device.addresses for device in result.devices] == [[ROUTER.address], [SERVER.address]]
+
+
+def test_a_flood_is_found_on_two_taps_whose_clocks_differ(tmp_path):
+    recording = Recording()
+    attacks.syn_flood(recording, 0, ROUTER, SERVER, 80, sources=2000)
+    skewed = [(at + 30 * (number % 50 == 0), frame) for number, (at, frame) in enumerate(recording.frames)]
+    assert [incident.detector for incident in scan(saved(tmp_path, pcap(skewed))).incidents] == ["syn-flood"]

@@ -24,7 +24,7 @@ class Sign(Enum):
     """From the weakest to the strongest."""
 
     CONTESTED = "it and another device both kept claiming the address"
-    REPEATED = "it kept announcing the claim"
+    REPEATED = "it kept repeating the claim, unasked"
     WHISPERED = "it sent single hosts answers that nobody had asked for"
     DIVERTED = "it sent a host an answer that nobody had asked for, and that host's traffic moved to it"
     BOTH_ENDS = "it told each of two hosts that it was the other"
@@ -58,6 +58,7 @@ class Dispute:
     whispers: int = 0
     whisper_tick: int = 0
     owner_returned: bool = False
+    announced_first: bool = False
     noticed: int = 0
     told: dict[int, int] = field(default_factory=dict)  # the MAC of each address that was told in private
     announced: deque[int] = field(default_factory=lambda: deque(maxlen=_PERSISTENT_ANNOUNCEMENTS))
@@ -96,34 +97,38 @@ class Disputes:
             if dispute.owner is None and dispute.claimant != event.mac and not whispers:
                 dispute.owner = event.mac
             if dispute.owner == event.mac:
-                dispute.owner_tick, dispute.owner_returned, is_owner = event.tick, True, True
+                dispute.owner_tick, is_owner = event.tick, True
+                # Bonded and redundant interfaces send from one MAC and answer ARP with another.
+                dispute.owner_returned |= event.kind == Kind.CLAIM
         return is_owner
 
     def _weigh_claim(self, event: Event) -> None:
         key = event.address, event.mac
         dispute = self.open.get(key)
         if dispute is None:
-            if event.earlier_mac is None and event.code != Claim.WHISPER:
+            if (event.earlier_mac is None and event.code != Claim.WHISPER) or _is_virtual_router(event.mac):
                 return
             dispute = self._start(event)
+            dispute.announced_first = event.code == Claim.ANNOUNCEMENT
         self.open.move_to_end(key)
         again = (
             event.tick - dispute.last_tick <= _SOON_TICKS
             and event.tick - dispute.first_tick > _SETTLING_TICKS
         )
-        if dispute.owner_returned and again:
+        if dispute.owner_returned and again and not _is_virtual_router(dispute.owner or 0):
             dispute.show(Sign.CONTESTED, event)
         dispute.last, dispute.last_tick, dispute.owner_returned = event.time, event.tick, False
         dispute.claims += 1
         if event.code == Claim.WHISPER:
             self._weigh_whisper(dispute, event)
-        elif event.code == Claim.ANNOUNCEMENT and event.tick not in dispute.announced:
+        to_first_victim = event.code == Claim.WHISPER and event.dst == next(iter(dispute.told))
+        if (to_first_victim or event.code == Claim.ANNOUNCEMENT) and event.tick not in dispute.announced:
             dispute.announced.append(event.tick)
-            persistent = len(dispute.announced) == _PERSISTENT_ANNOUNCEMENTS
+            # With no known owner, as when the capture starts late, only a stream of unasked answers tells.
+            within = 2 * _SOON_TICKS if dispute.owner is not None else to_first_victim * _SOON_TICKS // 2
             if (
-                persistent
-                and dispute.owner is not None
-                and event.tick - dispute.announced[0] <= 2 * _SOON_TICKS
+                len(dispute.announced) == _PERSISTENT_ANNOUNCEMENTS
+                and event.tick - dispute.announced[0] <= within
             ):
                 dispute.show(Sign.REPEATED, event)
         self._keep_if_proven(dispute)
@@ -133,7 +138,10 @@ class Disputes:
         dispute.whisper_tick = event.tick
         if len(dispute.told) < MAX_LISTED:
             dispute.told[event.dst] = event.dst_mac
-        if dispute.owner is not None and event.tick - dispute.owner_tick <= OPEN_FOR_TICKS * dispute.whispers:
+        # A new holder announces itself, and the capture may lack the requests that it then answers.
+        moved_in = dispute.announced_first and dispute.owner_tick <= dispute.first_tick
+        owner_is_there = event.tick - dispute.owner_tick <= OPEN_FOR_TICKS * dispute.whispers
+        if dispute.owner is not None and owner_is_there and not moved_in:
             dispute.show(Sign.WHISPERED, event)
         opposite = self.open.get((event.dst, event.mac))
         if opposite is not None and opposite is not dispute and event.address in opposite.told:
@@ -143,7 +151,9 @@ class Disputes:
 
     def _weigh_forwarding(self, event: Event) -> None:
         for dispute in self._by_claimant.get(event.mac, {}).values():
-            if event.kind == Kind.RELAY and event.dst_mac == dispute.owner:
+            if event.kind == Kind.RELAY and (
+                event.dst_mac == dispute.owner or (dispute.signs and dispute.owner is None)
+            ):
                 dispute.show(Sign.RELAYED, event)
             elif (
                 event.kind == Kind.MAC_CHANGE
@@ -188,3 +198,10 @@ class Disputes:
             del index[outer][inner]
             if not index[outer]:
                 del index[outer]
+
+
+def _is_virtual_router(mac: int) -> bool:
+    """Whether the MAC is one that VRRP, HSRP or GLBP moves between routers."""
+    return f"{mac:012x}".startswith(
+        ("00005e0001", "00005e0002", "00000c07ac", "00000c9ff", "000573a00", "0007b40")
+    )

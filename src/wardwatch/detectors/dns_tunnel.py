@@ -13,13 +13,14 @@ from wardwatch.flows.traffic import Traffic
 from wardwatch.protocols.domains import registered_domains
 from wardwatch.protocols.messages import Kind
 
-# NULL, MX, TXT, KEY, SRV, CNAME, and the private type that iodine uses: their answers have room for data.
-_ROOMY_TYPES = [10, 15, 16, 25, 33, 5, 65399]
-_ENCODED_LABEL, _ENCODED_LABEL_IN_ROOMY_QUERY, _LONG_NAME = 16, 6, 50
-_SHORT_NAME = 1 / 8  # the weight of a name that a content network might use as well
+_DATA_TYPES = [10, 65399]  # NULL, and the private type that iodine uses: nothing else asks for these
+_ROOMY_TYPES = [5, 15, 16, 25, 33, *_DATA_TYPES]  # CNAME, MX, TXT, KEY and SRV answers have room for data too
+_ENCODED_RUN, _RUN_IN_ROOMY_QUERY, _LONG_NAME = 16, 6, 50  # characters in a row with no dot or hyphen
+_SHORT_NAME = 1 / 8  # the weight of a name that a content network or an inventory might use as well
+_BLOCK_LIST_QUERY = r"^(\d{1,3}\.){4}"
 # Reverse look-ups, and the reputation services that security products ask by design.
 _NEVER_TUNNELS = (
-    *("arpa", "local", "sophosxl.net", "mcafee.com", "trendmicro.com", "e5.sk", "senderbase.org"),
+    *("arpa", "sophosxl.net", "mcafee.com", "trendmicro.com", "e5.sk", "senderbase.org"),
     *("spamhaus.org", "spamhaus.net", "surbl.org", "uribl.com", "barracudabrts.com", "cymru.com"),
 )
 _SERVICE_LABEL = r"(^|\.)_(tcp|udp|tls|msdcs|dmarc|domainkey|spf|mta-sts|dns-sd|kerberos|acme-challenge)\."
@@ -45,29 +46,35 @@ class DnsTunnel(CountingDetector):
         trusted = "|".join(
             re.escape(d.lower().strip(".*")) for d in _NEVER_TUNNELS + self.settings.trusted_domains
         )
+        shortest_run = pl.when(roomy).then(_RUN_IN_ROOMY_QUERY).otherwise(_ENCODED_RUN)
         queries = (
             traffic.messages(Kind.DNS_QUERY)
-            .filter(
-                (
-                    longest_label
-                    >= pl.when(roomy).then(_ENCODED_LABEL_IN_ROOMY_QUERY).otherwise(_ENCODED_LABEL)
-                )
-                | (name.str.len_bytes() >= 2 * _LONG_NAME)
-            )
-            .filter(~name.str.contains(rf"(^|\.)({trusted})$"), ~name.str.contains(_SERVICE_LABEL))
+            .filter((longest_label >= shortest_run) | (name.str.len_bytes() >= 2 * _LONG_NAME))
+            .filter(~name.str.contains(rf"(^|\.)({trusted})$|{_SERVICE_LABEL}|{_BLOCK_LIST_QUERY}"))
+            .select("tick", "first", "last", "src", "dst", "digest", "code", "text")
             .collect(engine="in-memory")
         )
-        domains = registered_domains(queries["text"])
-        carried = name.str.len_bytes().cast(pl.Int64) - pl.col("domain").str.len_bytes().fill_null(0)
+        carried, length = pl.col("carried"), pl.col("name_bytes")
+        encoded, roomy_run = (
+            carried.str.contains(f"[^.-]{{{run}}}") for run in (_ENCODED_RUN, _RUN_IN_ROOMY_QUERY)
+        )
+        weight = (
+            pl.when(
+                (encoded & (roomy | (length >= _LONG_NAME)))
+                | (length >= 2 * _LONG_NAME)
+                | pl.col("code").is_in(_DATA_TYPES)
+            )
+            .then(1.0)
+            .when(encoded | (roomy & roomy_run))
+            .then(_SHORT_NAME)
+        )
         return (
             queries.lazy()
-            .with_columns(domain=domains)
-            .filter(carried > _ENCODED_LABEL_IN_ROOMY_QUERY)
-            .with_columns(
-                pl.col("domain").fill_null(_NO_DOMAIN),
-                name_bytes=carried,
-                weight=pl.when(roomy | (carried >= _LONG_NAME)).then(1.0).otherwise(_SHORT_NAME),
-            )
+            .with_columns(domain=registered_domains(queries["text"]))
+            .with_columns(carried=name.str.strip_suffix(pl.col("domain").fill_null("")))
+            .with_columns(pl.col("domain").fill_null(_NO_DOMAIN), name_bytes=carried.str.len_bytes())
+            .with_columns(weight=weight)
+            .drop_nulls("weight")
         )
 
     def sentence(self, case: Case) -> str:

@@ -2,6 +2,8 @@
 
 from typing import Any, ClassVar
 
+import polars as pl
+
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.counting import CountingDetector
 from wardwatch.detectors.finding import Severity, Technique
@@ -43,3 +45,8 @@ class Flood(CountingDetector):
 
     def packet_filter(self, case: Case) -> str:
         return all_of(hosts_filter(case, "src"), hosts_filter(case, "dst"), self.packets)
+
+
+def discounted_if_probing(weight: pl.Expr) -> pl.Expr:
+    """A port scan makes as many attempts as a flood, but few at each port. They stay in the evidence of a flood."""
+    return pl.when("one_of_few").then(weight / 1024).otherwise(weight)

@@ -11,7 +11,7 @@ from wardwatch.detectors.phrases import CHECK_WITH_STAFF, all_of, between, size,
 from wardwatch.flows.traffic import Traffic
 from wardwatch.protocols.messages import Kind
 
-_CHANGED_REPLY = 3  # no honest host does this, whereas a few ping programs do send random filler
+_CHANGED_REPLY = 10  # no honest host does this, whereas a few ping programs do send random filler
 
 
 class IcmpTunnel(CountingDetector):

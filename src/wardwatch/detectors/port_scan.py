@@ -1,16 +1,17 @@
 """One host tries many ports of another."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from wardwatch.capture.packets import ACK, RST
+from wardwatch.capture.packets import RST
 from wardwatch.detectors import signs
 from wardwatch.detectors.counting import CountingDetector
-from wardwatch.detectors.finding import Severity, Technique
+from wardwatch.detectors.finding import Finding, Severity, Technique
 from wardwatch.detectors.ledger import Case
 from wardwatch.detectors.phrases import CHECK_WITH_STAFF, all_of, between, span
-from wardwatch.flows.direction import FIRST_EPHEMERAL_PORT
 from wardwatch.flows.traffic import Traffic
 
 SCAN_ADVICE = (
@@ -18,7 +19,7 @@ SCAN_ADVICE = (
     "scanner or monitoring server, name it in the settings. Scans can crash medical devices, so check that the "
     f"targets still work. {CHECK_WITH_STAFF}"
 )
-_SYSTEM_PORTS = 1024
+_DECOYS_WITHIN_TICKS = 10
 
 
 class PortScan(CountingDetector):
@@ -35,19 +36,27 @@ class PortScan(CountingDetector):
     expected_of = ("scanners", "monitors")
 
     def events(self, traffic: Traffic) -> pl.LazyFrame:
-        port, empty = pl.col("dst_port"), pl.col("src_payload") == 0
-        # Keep-alives and late replies look like these probes, but go to the ports of clients.
-        bare_ack = signs.IS_TCP & (pl.col("src_flags") == ACK) & empty & (pl.col("dst_flags") == RST)
-        udp_probe = (
-            signs.IS_UDP & signs.IS_UNANSWERED & pl.col("has_ports") & (empty | (port < _SYSTEM_PORTS))
-        )
         tcp_probe = signs.NEVER_CONNECTED & (signs.SENT_SYN | ((pl.col("src_flags") & RST) == 0))
-        probe = tcp_probe | udp_probe | (bare_ack & (port < FIRST_EPHEMERAL_PORT))
+        probe = tcp_probe | signs.IS_UDP_PROBE | signs.IS_ACK_PROBE
         return (
             traffic.activity.lazy()
             .filter(pl.col("is_new") & ~pl.col("in_crowd") & signs.IS_DIRECTED & probe)
             .with_columns(weight=1, answered=pl.col("dst_packets") > 0)
         )
+
+    def findings(self) -> list[Finding]:
+        """Sources that start on the same targets at the same moment are one scanner among its decoys."""
+        findings = super().findings()
+        together = Counter(
+            (*one.targets, one.noticed // _DECOYS_WITHIN_TICKS, one.severity) for one in findings
+        )
+        return [
+            replace(one, subject=f"decoys toward {one.targets[0]}")
+            if together[*one.targets, one.noticed // _DECOYS_WITHIN_TICKS, one.severity] > 2
+            and one.severity == self.severity
+            else one
+            for one in findings
+        ]
 
     def sentence(self, case: Case) -> str:
         return f"{case.hosts('src')} probed {case.values['dst_port']} ports on {case.hosts('dst')} in {span(case)}."

@@ -10,6 +10,7 @@ from wardwatch.detectors.finding import Technique
 from wardwatch.detectors.flood import Flood
 from wardwatch.detectors.ledger import Case
 from wardwatch.detectors.phrases import all_of, hosts_filter, is_one_of, size, span
+from wardwatch.flows.state import State
 from wardwatch.flows.traffic import Traffic
 
 
@@ -26,7 +27,9 @@ class Reflection(Flood):
     listed = ("src_port",)
 
     def events(self, traffic: Traffic) -> pl.LazyFrame:
-        unrequested = (signs.IS_UDP | signs.IS_PING) & ~pl.col("src_spoke")
+        unrequested = (signs.IS_UDP | signs.IS_PING | (pl.col("state") == State.HALF_OPEN.value)) & ~pl.col(
+            "src_spoke"
+        )
         return (
             traffic.activity.lazy()
             .filter(unrequested & ~within(pl.col("dst"), self.settings.inside))
@@ -46,5 +49,8 @@ class Reflection(Flood):
         }
 
     def packet_filter(self, case: Case) -> str:
-        replies = f"({is_one_of('udp.srcport', case.values['src_port'].top)} || icmp.type == 0)"
+        ports = case.values["src_port"].top
+        replies = (
+            f"({is_one_of('udp.srcport', ports)} || {is_one_of('tcp.srcport', ports)} || icmp.type == 0)"
+        )
         return all_of(hosts_filter(case, "dst"), replies)

@@ -1,6 +1,7 @@
 """Every detector that needs no training."""
 
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
+from wardwatch.detectors.arp_sweep import ArpSweep
 from wardwatch.detectors.cleartext import Cleartext
 from wardwatch.detectors.clinical.altered_readings import AlteredReadings
 from wardwatch.detectors.clinical.bulk_retrieval import BulkRetrieval
@@ -22,6 +23,7 @@ from wardwatch.detectors.reflection import Reflection
 from wardwatch.detectors.stepping_stone import SteppingStone
 from wardwatch.detectors.sweep import Sweep
 from wardwatch.detectors.syn_flood import SynFlood
+from wardwatch.detectors.tcp_flood import TcpFlood
 from wardwatch.detectors.udp_flood import UdpFlood
 
 # Where several find the same incident, the first here puts it into words.
@@ -31,8 +33,10 @@ DETECTORS = (
     PortScan,
     Fingerprinting,
     Sweep,
+    ArpSweep,
     SynFlood,
     Reflection,
+    TcpFlood,
     UdpFlood,
     IcmpFlood,
     ConnectionExhaustion,

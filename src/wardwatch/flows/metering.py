@@ -6,8 +6,10 @@ import numpy as np
 
 from wardwatch.capture.packets import NO_MAC, SECOND, TCP, Fate, is_to_group
 from wardwatch.flows import activity, table, tcp
+from wardwatch.flows.clock import tick_for
 from wardwatch.flows.copies import fate_of
 from wardwatch.flows.direction import is_reply
+from wardwatch.flows.presence import note_presence
 from wardwatch.flows.state import CONNECTED, DATAGRAMS, ENDED, NONE, WAITING, WITH_NEWS, Memory, State
 from wardwatch.flows.statistics import add_packet, summarise_flow, summarise_side
 from wardwatch.kernels import Int, Record, Table, inline, kernel, record
@@ -16,7 +18,6 @@ from wardwatch.wire import mix
 
 # A tick is one second of event time.
 REPORT_AFTER_TICKS = 2  # leaves every packet at least a second to be answered
-LATE_TICKS = 5  # a clock that steps further back is taken as a pause of that length
 # By queue. TCP keep-alives come every two hours by default, and SYN retries up to a minute apart.
 TIMEOUT_TICKS = np.array([REPORT_AFTER_TICKS, 10, 65, 120, 3 * 3600])
 # By queue: when the table is full, the flow that has been quiet for longest, less this, makes room.
@@ -97,8 +98,8 @@ def _admit(memory: Memory, packet: Record) -> None:
     """Count a packet, decide whether it is used, and wind the clock toward it."""
     meter = memory.meter[0]
     second = packet.time // SECOND
-    if second > meter.second or second < meter.second - LATE_TICKS:
-        meter.target_tick += abs(second - meter.second)
+    if second != meter.second:
+        meter.target_tick = tick_for(second, meter.target_tick, memory.clock_offsets)
         meter.second = second
     if packet.time:
         meter.first_time = min(meter.first_time or packet.time, packet.time)
@@ -151,7 +152,7 @@ def _place(memory: Memory, packet: Record, placement: Record) -> tuple[Int, Int]
     activity.add_news(side, packet)
     flow.last_tick = meter.tick
     if reply and side.packets == 1 and len(memory.presence):
-        activity.note_presence(memory, flow, other, side)
+        note_presence(memory, flow, other, side)
     if memory.links[slot].queue != WITH_NEWS:
         flow.unreported_since = packet.time
         table.join_queue(memory, slot, WITH_NEWS, meter.tick + REPORT_AFTER_TICKS - 1)

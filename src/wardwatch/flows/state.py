@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wardwatch.capture.packets import Fate
+from wardwatch.flows.clock import CLOCKS
 from wardwatch.kernels import Table, record
 
 MAX_OPEN_FLOWS = 1 << 18
 RECENT_SLOTS = 1 << 14
-PRESENCE_SLOTS = 1 << 17
+PRESENCE_SLOTS, ATTEMPT_SLOTS = 1 << 16, 1 << 13
 NONE = -1
 
 
@@ -77,6 +78,7 @@ SIDE = record(
     hole_start="u4",
     hole_end="u4",
     unreported_packets="u4",
+    unreported_syns="u4",
     unreported_bytes="u4",
     unreported_payload="u4",
     window="u2",
@@ -93,17 +95,16 @@ QUEUE = record(head="i4", tail="i4")
 WITH_NEWS, ENDED, WAITING, DATAGRAMS, CONNECTED = range(5)
 
 RECENT_PACKET = record(time="i8", digest="u4", path="u4", receiver="u4", copies="u4")
-# When an address last sent and was sent to, and the last attempt in vain to reach it.
-PRESENCE = record(
-    address="i8", sent="u4", addressed="u4", tried="u4", tried_by="u4", tried_port="u2", crowd="u4"
-)
+PRESENCE = record(address="i8", sent="i8", answered="i8", answered_in="u1", attempts="u1")
+# The latest burst of attempts in vain at one port of one address, and how often their source changed.
+ATTEMPTS = record(key="i8", tick="i8", source="i8", count="u4", changes="u4")
 
 METER = record(
     seed="i8",
     sample="i8",
     tick="i8",  # seconds on a clock that only runs forward
     target_tick="i8",  # where that clock will stand once the flows due until then are settled
-    second="i8",  # the packets' own clock at the target tick
+    second="i8",  # of the last packet
     first_time="i8",
     last_time="i8",
     packets="i8",
@@ -129,6 +130,8 @@ class Memory(NamedTuple):
     queues: Table
     recent: Table
     presence: Table
+    attempts: Table
+    clock_offsets: Table
     fates: Table
 
 
@@ -146,5 +149,7 @@ def new_memory(capacity: int, sample: int, reporting: bool) -> Memory:
         queues=np.full(CONNECTED + 1, NONE, QUEUE),
         recent=np.zeros(RECENT_SLOTS, RECENT_PACKET),
         presence=np.zeros(PRESENCE_SLOTS if reporting else 0, PRESENCE),
+        attempts=np.zeros(ATTEMPT_SLOTS, ATTEMPTS),
+        clock_offsets=np.zeros(CLOCKS, np.int64),
         fates=np.zeros(len(Fate), np.int64),
     )

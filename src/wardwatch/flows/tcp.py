@@ -32,15 +32,15 @@ def follow(flow: Record, side: Record, packet: Record, is_reply: bool) -> None:
     flow.rst_count += flags & RST != 0
     flow.psh_count += flags & PSH != 0
     flow.urg_count += flags & URG != 0
-    role = flags & (SYN | ACK | RST)
+    role, time = flags & (SYN | ACK | RST), max(packet.time, 1)  # zero stands for not yet
     if role == ACK:
         flow.established = True
         if not is_reply and flow.syn_ack_time and not flow.ack_time:
-            flow.ack_time = packet.time
+            flow.ack_time = time
     elif role == SYN and not flow.syn_ack_time:
-        flow.syn_time = packet.time
+        flow.syn_time = time
     elif role == SYN | ACK and not flow.ack_time:
-        flow.syn_ack_time = packet.time
+        flow.syn_ack_time = time
     if not flags & RST:
         _follow_sequence(side, packet)
 

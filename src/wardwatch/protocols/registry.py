@@ -61,7 +61,7 @@ def parse_stream(
     if app in _OVER_HTTP:
         return http.parse(data, side, talk, outbox)
     if app == App.SSH.value:
-        return ssh.parse(data, from_client, talk)
+        return ssh.parse(data, from_client, talk, outbox)
     if app == App.TELNET.value:
         return telnet.parse(data, from_client, talk, outbox)
     if app == App.DNS.value:

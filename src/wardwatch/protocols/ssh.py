@@ -26,6 +26,7 @@ _GREETING, _KEY_EXCHANGE, _ENCRYPTED = 0, 1, 2
 _NEWLINE, _NEW_KEYS = 0x0A, 21
 _MAX_BANNER_BYTES, _MAX_PACKET_BYTES = 255, 35000
 _MAX_REFUSAL_BYTES = 200  # anything longer is a notice to users
+_MOST_KEYS_OFFERED = 10  # each further refusal is a failure, whatever comes after it
 _SESSION_BYTES = 8192  # no server says this much to a client that it keeps out
 
 
@@ -35,13 +36,17 @@ def recognises(data: Bytes) -> bool:
 
 
 @inline
-def parse(data: Bytes, from_client: bool, talk: Record) -> Int:
+def parse(data: Bytes, from_client: bool, talk: Record, outbox: Outbox) -> Int:
     phase = talk.ssh_client_phase if from_client else talk.ssh_server_phase
     if phase == _ENCRYPTED:
         if from_client:
             _note_request(len(data), talk)
         elif not talk.ssh_logged_in:
             _weigh_answer(len(data), talk)
+            if talk.ssh_refusals > _MOST_KEYS_OFFERED:
+                talk.ssh_refusals -= 1
+                failure = emit(outbox, Kind.LOGIN_FAILED)
+                failure.to_client, failure.value = True, 1
         return len(data)
     if phase == _GREETING:
         used = find(data, _NEWLINE, 0) + 1
@@ -75,9 +80,8 @@ def close(from_client: bool, talk: Record, outbox: Outbox) -> None:
 @inline
 def _note_request(size: Int, talk: Record) -> None:
     if talk.ssh_asked and talk.ssh_answer_bytes and not talk.ssh_refusals:
-        talk.ssh_refusals = (
-            1  # the first refusal shared a segment with a notice, or with a list of extensions
-        )
+        # The first refusal shared a segment with a notice, or with a list of extensions.
+        talk.ssh_refusals = 1
     talk.ssh_asked, talk.ssh_request_bytes = True, size
 
 

@@ -18,7 +18,11 @@ def _ending(phrase: bytes) -> int:
 
 
 _PASSWORD_PROMPT = _ending(b"password")
-_REFUSALS = tuple(map(_ending, (b"incorrec", b" failed", b"failure", b"invalid", b" denied")))
+# A refusal, or a new prompt for the user's name.
+_REFUSALS = tuple(
+    map(_ending, (b"incorrec", b" failed", b"failure", b"invalid", b" denied", b"login: ", b"sername"))
+)
+_WELCOMES = tuple(map(_ending, (b"last lo", b"last fa", b"welcome")))  # as in "Last failed login"
 
 
 @inline
@@ -47,13 +51,13 @@ def _hear_server(byte: Int, talk: Record, outbox: Outbox) -> None:
     prompted = talk.telnet_said == _PASSWORD_PROMPT
     if talk.telnet_patience:
         talk.telnet_patience -= 1
-        if talk.telnet_said in _REFUSALS or (prompted and talk.telnet_answered):
+        if talk.telnet_answered and (prompted or talk.telnet_said in _REFUSALS):
             failure = emit(outbox, Kind.LOGIN_FAILED)
             failure.to_client = True
             failure.value = 1
             failure.digest = talk.telnet_typed
             talk.telnet_typed = talk.telnet_patience = 0
-    if byte in (0x23, 0x24, 0x3E):  # the prompt of a shell: # $ >
+    if byte in (0x23, 0x24, 0x3E) or talk.telnet_said in _WELCOMES:  # # $ and > are the prompts of shells
         talk.telnet_patience = 0
     if prompted:
         talk.telnet_patience = _VERDICT_WITHIN_BYTES
