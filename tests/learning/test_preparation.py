@@ -22,3 +22,10 @@ def test_trees_keep_missing_values_and_an_unseen_category_ranks_last():
 def test_z_scores_use_the_training_rows():
     scaled = Preparation(scaling="zscore").fit([[1], [3]]).transform([[2], [5]])
     assert scaled.tolist() == [[0], [3]]
+
+
+def test_a_category_may_change_case_unless_case_tells_categories_apart():
+    preparation = Preparation().fit(
+        pl.DataFrame({"protocol": ["tcp", "tcp", "udp"], "history": ["Dd", "Dd", "dD"]})
+    )
+    assert preparation.transform(pl.DataFrame({"protocol": ["UDP"], "history": ["DD"]})).tolist() == [[1, 2]]

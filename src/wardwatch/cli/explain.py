@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from wardwatch.cli import table_options as options
 from wardwatch.cli.sections import print_sections
+from wardwatch.files import check_output
 
 
 def explain(
@@ -28,7 +29,7 @@ def explain(
     from wardwatch.learning.model import load_model
 
     options.show_notes()
-    options.check_output(report, [model_path])
+    check_output(report, [model_path])
     model, frame = (
         options.read_for_model(model_path, tables, None, report) if tables else (load_model(model_path), None)
     )

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from wardwatch.cli import table_options as options
-from wardwatch.files import replacing
+from wardwatch.files import check_output, replacing
 from wardwatch.text import FORMULA
 
 log = logging.getLogger("wardwatch.learning")
@@ -32,7 +32,7 @@ def predict(
 
     options.show_notes()
     model, files = load_model(model_path), table_files(tables)
-    options.check_output(output, [model_path, *files])
+    check_output(output, [model_path, *files])
     stream, rows, flagged = model.stream(), 0, 0
     with ExitStack() as opened:
         out = sys.stdout.buffer

@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from wardwatch.errors import InputError
+from wardwatch.files import check_output
 from wardwatch.text import printable
 
 if TYPE_CHECKING:
@@ -80,17 +80,6 @@ def parse_settings(pairs: list[str] | None) -> dict[str, object]:
             value = names([text]) if "," in text else text
         settings[name] = tuple(value) if isinstance(value, list) else value
     return settings
-
-
-def check_output(output: Path | None, inputs: Iterable[Path]) -> None:
-    """Refuse, before any long work, an output that cannot be written or that is one of the inputs."""
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        cause = "it is a folder" if output.is_dir() else f"the folder {output.parent} does not exist"
-        raise InputError(f"cannot write {output}: {cause}")
-    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is an input; write the result to another file")
 
 
 def read_dataset(tables: list[Path], choices: "Choices", output: Path | None) -> "Dataset":

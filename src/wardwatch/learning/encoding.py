@@ -38,6 +38,10 @@ def as_numbers(column: pl.Series) -> np.ndarray:
     return as_text(column).str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
 
 
+def _loosely(text: pl.Series) -> pl.Series:
+    return text.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+
+
 def _common_values(column: pl.Series) -> list[str]:
     counts = as_text(column).rename("value").drop_nulls().value_counts()
     ranked = counts.sort("count", "value", descending=[True, False])
@@ -77,6 +81,17 @@ class Encoding:
     def _enums(self) -> dict[str, pl.Enum]:
         return {name: pl.Enum(values) for name, values in self.categories.items()}
 
+    @cached_property
+    def _loose_ranks(self) -> dict[str, dict[str, int]]:
+        """Ranks by loose spelling; none for a column in which case tells categories apart, as in Zeek's history."""
+        keys = {
+            name: _loosely(pl.Series(values, dtype=pl.String)) for name, values in self.categories.items()
+        }
+        return {
+            n: dict(zip(own, range(len(own)), strict=True)) if own.is_unique().all() else {}
+            for n, own in keys.items()
+        }
+
     def encode(self, frame: pl.DataFrame) -> np.ndarray:
         """A float32 matrix in column-major order.
 
@@ -107,4 +122,9 @@ class Encoding:
         if ranks.null_count() == text.null_count():
             return ranks.to_numpy()
         unseen = (ranks.is_null() & text.is_not_null()).to_numpy()
-        return np.where(unseen, len(self.categories[name]), ranks.to_numpy())
+        known, found = self.categories[name], ranks.to_numpy().astype(np.float32)
+        respelled = _loosely(text.filter(unseen))
+        found[unseen] = respelled.replace_strict(
+            self._loose_ranks[name], default=len(known), return_dtype=pl.Int32
+        )
+        return found

@@ -78,7 +78,7 @@ class Labelling:
         index = find_normal(names, normal)
         if index is None:
             raise InputError(
-                f"cannot tell which of the labels {listed(names)} is normal; name it with --normal"
+                f"cannot tell which of the labels {listed(names)} is normal; name it with --normal, or add normal rows"
             )
         return cls(tuple(columns), names[index], binary)
 

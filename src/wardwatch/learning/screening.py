@@ -41,11 +41,12 @@ TIME_OF_DAY = r"^\d{1,2}:\d\d(:\d\d([.,]\d+)?)?$"
 
 
 def _is_calendar_text(sample: pl.Series) -> bool:
-    if not sample.str.contains(r"\d[-/.:, ]+\w+[-/.:, ]+\d").all():
+    dates = sample.filter(sample.str.contains(r"\d[-/.:, ]+\w+[-/.:, ]+\d"))
+    if len(dates) <= 0.9 * len(sample):
         return False
     for day_first in (True, False):
         try:
-            parse_times(sample, day_first)
+            parse_times(dates, day_first)
         except InputError:
             continue
         return True

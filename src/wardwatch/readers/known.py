@@ -171,6 +171,7 @@ def recognise(columns: Sequence[str]) -> KnownTable | None:
 
 def names_for_bare_rows(row: Sequence[str]) -> list[str] | None:
     """Column names for the data sets that are published without a header."""
+    row = row[:-1] if row[-1] == "" else row
     if 41 <= len(row) <= 43 and row[1].lower() in ("tcp", "udp", "icmp"):
         return NSL_KDD_COLUMNS.split()[: len(row)]
     if len(row) == 49 and row[0].count(".") == row[2].count(".") == 3:
