@@ -21,6 +21,8 @@ MARKERS = (*made_up.PRIVATE, BASIC, IMPOSSIBLE_RATE)
 COMMANDS = [
     "scan",
     "scan --format json",
+    "scan --site site",
+    "devices --format json",
     "flows -o flows.csv",
     "flows -o flows.parquet",
 ]

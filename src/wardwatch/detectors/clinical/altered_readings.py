@@ -26,7 +26,7 @@ from wardwatch.protocols.messages import App
 from wardwatch.protocols.statements import DATED, NUMBERS, RETAINED, Said
 from wardwatch.wire import mix
 
-_HL7_TICKS, _MQTT_TICKS = 30, 2  # within which a relay forwards; MQTT has only the time to pair messages by
+_HL7_TICKS, _MQTT_TICKS = 10, 2  # within which a relay forwards; MQTT has only the time to pair messages by
 _CERTAIN = 3  # the weight of a reading that its message's time and control id single out
 
 
