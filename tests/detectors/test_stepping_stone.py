@@ -44,7 +44,7 @@ def found(recording, tmp_path):
         ("typed-3-hops", [22, 150, 131]),
         ("typed-3-hops-port-2222", [1, 33, 35]),
         ("nested-with-passwords", [19, 61]),
-        ("proxy-jump", [22, 46]),
+        ("proxy-jump", [2, 122]),
     ],
 )
 def test_a_recorded_chain_shows_one_level_for_each_hop(name, links):

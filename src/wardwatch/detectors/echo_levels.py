@@ -21,20 +21,21 @@ _NEIGHBOURS = 4  # on each side of an echo, that it is compared with
 _MIN_LEVEL_KEYS = 5  # "ssh b"
 _LEVEL_PENALTY = 4  # times the logarithm of the number of echoes. Without one, more levels always fit better
 _TIMER_NOISE, _RELATIVE_NOISE = 0.0003, 0.02  # echo times that differ by less are the same
-_STEADY_SPREADS = 3  # a hop's jitter is a small part of its delay; a loaded shell's is as large as its delay
+_STEADY_SPREADS = 4  # a hop's jitter is a small part of its delay; a loaded shell's is as large as its delay
 _STANDARD_ERRORS = 4
 _UNSTEADY = 0.2  # a run whose spread is a greater share of its mean shows no level at all
 _LINK_WANDER = 0.1  # the share by which a path's delay drifts, or a few samples of it mislead
 # OpenSSH takes eleven round trips from connecting to a prompt, three of them after a password, and some computing.
-_LOGIN_ROUND_TRIPS, _AFTER_PASSWORD_ROUND_TRIPS, _LOGIN_WORK = 9, 3, 0.02
+_LOGIN_ROUND_TRIPS, _LOGIN_WORK = 9, 0.06
+_AFTER_PASSWORD_ROUND_TRIPS, _AFTER_PASSWORD_WORK = 3, 0.02
 _PASSWORD_KEYS = 32
 _UNSETTLED_KEYS = 16  # after a login, outliers may hide the new level for a line
 _STEP_ERROR_KEYS = 2  # how far from the true step a run may begin
 _TWO_LOGINS_EXCHANGES = 16  # one login takes about ten, so `ssh -J` takes about twenty
-_LONGEST_DELAYED_ACK = 0.06  # Linux waits 40 ms for an echo to send its acknowledgement with
+_LONGEST_DELAYED_ACK = 0.047  # Linux waits 40 ms for an echo to send its acknowledgement with
 # Among decoys, only echoes later than the next decoy's answer show. Just past it lies the tail of any delay.
 _HIDDEN_MARGIN = 0.015
-_MIN_OVERLAPS, _QUEUED_SHARE = 2, 0.75
+_TELLING_SPREADS, _MIN_OVERLAPS, _QUEUED_SHARE = 3, 2, 0.75
 
 
 class Level(NamedTuple):
@@ -81,7 +82,11 @@ def longest_chain(session: TypingSession, threshold: ChainThreshold) -> Chain | 
             continue
         before = level.keystrokes["time"][-1]
         beyond = sum(len(one.keystrokes) for one in stack[1:])
-        if beyond >= threshold.keystrokes and not _keys_queue(session, *stack[-2:]):
+        if (
+            beyond >= threshold.keystrokes
+            and _is_rise(stack[-2], stack[-1], least)
+            and not _keys_queue(session, *stack[-2:])
+        ):
             first = int(stack[1].keystrokes["time"][0])
             chains.append(Chain([one.mean for one in stack], first, int(before), beyond, outliers))
     if not chains:
@@ -157,7 +162,9 @@ def _follows_login(session: TypingSession, lower: Level, upper: Level, since: in
     last_pause = pauses[start : end + _STEP_ERROR_KEYS + 1].sum()
     # A password splits a login's pause in two, and the first server answers its keys with dummy echoes.
     first_pause = pauses[max(0, start - _PASSWORD_KEYS) : start].max(initial=0)
-    waited = last_pause + first_pause * (last_pause >= _LOGIN_WORK + _AFTER_PASSWORD_ROUND_TRIPS * rise)
+    waited = last_pause + first_pause * (
+        last_pause >= _AFTER_PASSWORD_WORK + _AFTER_PASSWORD_ROUND_TRIPS * rise
+    )
     return waited >= session.link_time + _LOGIN_WORK + _LOGIN_ROUND_TRIPS * rise
 
 
@@ -167,7 +174,7 @@ def _keys_queue(session: TypingSession, lower: Level, upper: Level) -> bool:
     keystrokes = session.keystrokes[(times >= span[0]) & (times <= span[-1])]
     key_gaps = np.diff(keystrokes["time"]) / SECOND - np.diff(keystrokes["echo"])
     overlaps, lateness = upper.mean - lower.mean - key_gaps, keystrokes["echo"][1:] - upper.mean
-    telling = overlaps > _STEADY_SPREADS * upper.spread + _TIMER_NOISE
+    telling = overlaps > _TELLING_SPREADS * upper.spread + _TIMER_NOISE
     return (
         telling.sum() >= _MIN_OVERLAPS and np.mean(lateness[telling] > overlaps[telling] / 2) > _QUEUED_SHARE
     )
