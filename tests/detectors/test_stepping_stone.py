@@ -146,8 +146,17 @@ def test_a_jump_host_accounts_for_one_unseen_hop(beyond, severity, terminal, fou
     assert [str(one.severity) for one in found(jump_hosts=[gate])] == [severity]
 
 
-def test_a_long_session_is_one_incident_whatever_the_batch_size(terminal, found):
-    terminal.log_in(STONE).work(1).log_in(SERVER, 0.02).work(100).close()
+def test_a_slow_shell_stays_quiet_through_a_long_session_of_slow_commands(terminal, found):
+    terminal.log_in(STONE).shell = lambda: 0.03
+    for _ in range(300):
+        terminal.type(6).prompt(after=1)
+    terminal.close()
+    assert found() == []
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_long_session_is_one_incident_whatever_the_batch_size(seen, terminal, found):
+    terminal.log_in(STONE).work(1).log_in(SERVER, 0.02, seen=seen).work(100).close()
     (incident,) = found()
     assert incident.last_seen - incident.first_seen > 0.9 * terminal.at * 1e9
     assert found(batch_rows=300) == [incident]

@@ -154,6 +154,8 @@ def _is_rise(lower: Level, upper: Level, least: float) -> bool:
 
 def _follows_login(session: TypingSession, lower: Level, upper: Level, since: int) -> bool:
     """`since` is the time of the last echo at the lower level, or 0."""
+    if not len(lower.keystrokes) and not session.from_the_start:
+        return False  # a slow command may happen to be the oldest thing remembered
     if not len(lower.keystrokes) and session.login_exchanges >= _TWO_LOGINS_EXCHANGES:
         return True
     rise, pauses = upper.mean - lower.mean, session.keystrokes["pause"]

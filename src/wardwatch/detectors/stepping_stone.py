@@ -74,6 +74,8 @@ class SteppingStone:
         for session in sessions:
             if chain := longest_chain(session, self._threshold):
                 self._stone(session.ends, tick).note_chain(chain)
+            elif session.ends in self._stones:
+                self._stone(session.ends, tick).note_typing(session.keystrokes)
             for onward in leaving[session.ends.dst][:MAX_COMPARED]:
                 if onward is not session and (
                     relay := find_relay(session, onward, self._threshold.keystrokes)

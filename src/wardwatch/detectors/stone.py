@@ -10,11 +10,13 @@ from wardwatch.detectors.finding import Finding, Severity, Technique
 from wardwatch.detectors.phrases import CHECK_WITH_STAFF, address_filter, all_of
 from wardwatch.detectors.relayed_keys import Relay
 from wardwatch.detectors.typing_session import Ends
+from wardwatch.kernels import Table
 from wardwatch.protocols.keystrokes import MILLISECOND
 from wardwatch.settings import ChainThreshold, KnownHost
 
 DETECTOR = "stepping-stone"
 MAX_ONWARD_HOSTS = 100
+_LATEST_KEYSTROKES = 5
 _TECHNIQUE = Technique("T1021", "Remote Services")
 _ADVICE = (
     "Look in the middle host's log for who was logged in, and ask them where they went on to and why. If this is "
@@ -38,6 +40,12 @@ class Stone:
         known = self.chain or chain
         longest = max(chain, known, key=lambda one: (one.hops, one.keystrokes))
         self.chain = longest._replace(first=known.first, last=max(known.last, chain.last))
+
+    def note_typing(self, keystrokes: Table) -> None:
+        """A chain goes on for as long as its echoes stay late, even once its login is forgotten."""
+        latest = keystrokes[-_LATEST_KEYSTROKES:]
+        if self.chain and latest["echo"].min() > sum(self.chain.levels[:2]) / 2:
+            self.chain = self.chain._replace(last=int(latest["time"][-1]))
 
     def note_relay(self, relay: Relay) -> None:
         known = self.relays.get(relay.onward.dst, relay)

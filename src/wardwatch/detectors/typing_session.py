@@ -28,6 +28,7 @@ class TypingSession:
     ends: Ends
     link_time: float = 0  # seconds
     login_exchanges: int = 0
+    from_the_start: bool = False  # whether the first keystrokes are still held
     keystrokes: Table = field(default_factory=lambda: np.empty(0, KEYSTROKE))
 
     def add(self, kinds: Table, times: Table, values: Table, codes: Table) -> None:
@@ -35,6 +36,7 @@ class TypingSession:
         openings = np.flatnonzero(kinds == Kind.TYPING)
         if len(openings) and not len(self.keystrokes):
             self.link_time, self.login_exchanges = values[openings[0]] / SECOND, int(codes[openings[0]])
+            self.from_the_start = True
         rows = np.flatnonzero(np.isin(kinds, KEYSTROKE_KINDS))
         new = np.empty(len(rows), KEYSTROKE)
         new["time"], new["echo"] = times[rows], values[rows] / SECOND
@@ -42,5 +44,5 @@ class TypingSession:
         new["hidden"] = kinds[rows] == Kind.HIDDEN_KEYSTROKE
         new["pause"] = np.where(kinds[rows - 1] == Kind.PAUSE, values[rows - 1] / SECOND, 0)
         if len(self.keystrokes) + len(new) > MAX_KEYSTROKES:
-            self.login_exchanges = 0  # the keystrokes that followed the login are forgotten
+            self.from_the_start = False
         self.keystrokes = np.concatenate([self.keystrokes, new])[-MAX_KEYSTROKES:]
