@@ -353,7 +353,7 @@ def a_router_asks_for_absent_hosts_over_minutes(recording):
 @scenario(("tcp-flood", SERVER))
 def an_ack_flood(recording):
     for number in range(5000):
-        recording.tcp(number / 2500, ATTACKER, SERVER, 80, ACK)
+        recording.tcp(number / 2500, ATTACKER, SERVER, 80, ACK, src_port=40000 + number)
 
 
 @scenario()

@@ -30,6 +30,10 @@ class Roster:
             "address", mac=(pl.col("device") - mark).cast(pl.Int64)
         )
 
+    def owner_of(self, rows: pl.DataFrame) -> pl.Series:
+        """The device at a relation's own end, or else at its peer's."""
+        return self.identify(rows, "mac", "address").fill_null(self.identify(rows, "peer_mac", "peer"))
+
     def identify(
         self, rows: pl.DataFrame, mac: str, address: str, claims: pl.DataFrame | None = None
     ) -> pl.Series:

@@ -24,7 +24,9 @@ FLOWS_PER_SLOT = 100  # of one device; more would add nothing to the evidence, a
 _PACKETS_PER_FLOW = 50  # datagrams have no connections, so one flow of them may hold many exchanges
 # Evidence is counted in hundredths of a flow that the model is sure of. One such flow is a weak sign, and four alarm.
 _SURE_FLOW, _SURE_SCORE = 100, 0.75
-_KNOWN_RELATION_DISCOUNT = 8
+_FLAGGED_BY_CHANCE = 0.05  # of a busy device's flows; five times what the model is set to, as days differ
+_FINEST_SECONDS = 0.02
+_KNOWN_RELATION_DISCOUNT = 4
 _ONE_FLOW, _PER_DOUBLING = 3.4, 2.0
 _IS_ICMP_ERROR = (pl.col("protocol") == ICMP) & pl.col("src_port").is_in([3, 4, 5, 11, 12])
 _IS_ICMP_ERROR |= (pl.col("protocol") == ICMPV6) & (pl.col("src_port") < 128)
@@ -50,6 +52,13 @@ def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
     ).with_columns(service=service_of(pl.col("protocol"), pl.col("dst_port")))
 
 
+def coarse(flows: pl.DataFrame) -> pl.DataFrame:
+    """Flows as the site's model sees them. Finer times tell more about the sensor's load than about the device."""
+    return flows.with_columns(
+        pl.selectors.matches("gap_|jitter|duration|rtt|syn_ack_time").clip(_FINEST_SECONDS)
+    )
+
+
 class Rationing:
     """Lets through the first flows that close for each key in each slot."""
 
@@ -73,6 +82,7 @@ class Unlike:
     def __init__(self, model: "Model", roster: Roster, settings: Settings) -> None:
         self._scorer, self._roster, self._settings = model.stream(), roster, settings
         self._rationing = Rationing()
+        self._scored = Tally(("owner", "hour"), ("scored",), cap=MAX_ROWS)
         self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence"), cap=MAX_ROWS)
 
     @property
@@ -81,20 +91,20 @@ class Unlike:
 
     def advance(self, closed: ClosedFlows) -> None:
         ends = flow_ends(closed)
-        source, target = (
-            self._roster.identify(ends, *end) for end in (("mac", "address"), ("peer_mac", "peer"))
-        )
-        rows = self._rationing.rows_of(ends, source.fill_null(target)).to_numpy()
+        rows = self._rationing.rows_of(ends, self._roster.owner_of(ends)).to_numpy()
         self.add(ends[rows], flow_frame(closed.take(rows)))
 
     def add(self, ends: pl.DataFrame, flows: pl.DataFrame) -> None:
-        answers = self._scorer.predict(flows)
+        answers = self._scorer.predict(coarse(flows))
+        ends = ends.with_columns(
+            hour=pl.col("tick") // HOUR_TICKS, owner=self._roster.owner_of(ends), scored=1
+        )
+        self._scored.add(ends.lazy())
         # A device retries its look-ups from a new port each time the network falters, so there only packets count.
         exchanges = (pl.col("protocol") != TCP) * pl.col("packets") / _PACKETS_PER_FLOW
         exchanges += ~pl.col("service").is_in(LOOK_UPS)
         flagged = ends.with_columns(
             answers["label"],
-            hour=pl.col("tick") // HOUR_TICKS,
             flagged=1,
             evidence=(
                 exchanges * _SURE_FLOW * (pl.lit(answers["score"]) / _SURE_SCORE).clip(upper_bound=1)
@@ -111,8 +121,11 @@ class Unlike:
         rows = with_parties(
             self._flagged.rows().with_columns(to_group=False), self._roster, self._settings, claims
         )
-        return rows.filter(pl.col("outgoing") | pl.col("peer_device").is_null()).drop(
+        rows = rows.filter(pl.col("outgoing") | pl.col("peer_device").is_null()).drop(
             "mac", "peer_mac", "to_group"
+        )
+        return rows.join(
+            self._scored.rows().select("hour", "scored", device="owner"), on=("device", "hour"), how="left"
         )
 
 
@@ -129,7 +142,10 @@ def discounted_where_known(flagged: pl.DataFrame, suspects: pl.DataFrame) -> pl.
 def with_unlike(rows: pl.DataFrame, usual: pl.DataFrame) -> pl.DataFrame:
     """`usual` has the most `evidence` that each device's ordinary flows gave in an hour that the model had not seen."""
     rows = rows.join(usual.rename({"evidence": "usual_evidence"}), on="device", how="left")
-    ratio = pl.col("evidence").sum().over("device", "hour") / pl.max_horizontal(_SURE_FLOW, "usual_evidence")
+    by_chance = pl.col("scored") * _SURE_FLOW * _FLAGGED_BY_CHANCE
+    ratio = pl.col("evidence").sum().over("device", "hour") / pl.max_horizontal(
+        _SURE_FLOW, "usual_evidence", by_chance
+    )
     weight = (_ONE_FLOW + _PER_DOUBLING * ratio.log(2)).clip(0, STRONGEST)
     # An attack changes the context of the device's other flows too, so a peer with a small part in it is left out.
     rows = rows.with_columns(unlike=weight, part=pl.col("evidence").sum().over("device", "hour", "party"))

@@ -19,7 +19,6 @@ SCAN_ADVICE = (
     "scanner or monitoring server, name it in the settings. Scans can crash medical devices, so check that the "
     f"targets still work. {CHECK_WITH_STAFF}"
 )
-_DECOYS_WITHIN_TICKS = 10
 
 
 class PortScan(CountingDetector):
@@ -47,13 +46,10 @@ class PortScan(CountingDetector):
     def findings(self) -> list[Finding]:
         """Sources that start on the same targets at the same moment are one scanner among its decoys."""
         findings = super().findings()
-        together = Counter(
-            (*one.targets, one.noticed // _DECOYS_WITHIN_TICKS, one.severity) for one in findings
-        )
+        together = Counter((*one.targets, one.noticed) for one in findings if one.severity == self.severity)
         return [
             replace(one, subject=f"decoys toward {one.targets[0]}")
-            if together[*one.targets, one.noticed // _DECOYS_WITHIN_TICKS, one.severity] > 2
-            and one.severity == self.severity
+            if together[*one.targets, one.noticed] > 2 and one.severity == self.severity
             else one
             for one in findings
         ]

@@ -76,5 +76,7 @@ def devices_table(devices: Sequence[Device]) -> Table:
     return table
 
 
-def _cell(value: str | list[str | None] | None, separator: str) -> str:
-    return separator.join(printable(part) for part in (value if isinstance(value, list) else [value]) if part)
+def _cell(value: str | Sequence[str | None] | None, separator: str) -> str:
+    return separator.join(
+        printable(part) for part in ([value] if isinstance(value, str) else value or []) if part
+    )

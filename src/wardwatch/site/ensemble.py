@@ -10,7 +10,7 @@ import polars as pl
 
 from wardwatch.baseline.hours import HOUR_TICKS
 from wardwatch.baseline.roster import Roster
-from wardwatch.baseline.unlike import Unlike
+from wardwatch.baseline.unlike import Unlike, coarse
 from wardwatch.flows.export import write_flows
 from wardwatch.learning.methods import DEFAULT_METHOD
 from wardwatch.learning.model import Model, load_model
@@ -42,7 +42,7 @@ def train_site_model(
     block = int(np.clip(np.ptp(ticks) // _FEWEST_BLOCKS, 1, HOUR_TICKS))
     held_out = np.unique(ticks // block, return_inverse=True)[1] % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1
     ordinary = features_of(flows.filter(~held_out)).with_columns(label=pl.lit(NORMAL))
-    table = pl.concat([ordinary, _simulated_attacks(ordinary)])
+    table = coarse(pl.concat([ordinary, _simulated_attacks(ordinary)]))
     budget = TIME_BUDGET_SECONDS if method == DEFAULT_METHOD else None
     recipe = Recipe(method, false_alarm_rate=FLAGGED_SHARE, time_budget=budget)
     model = train(make_dataset(table, Choices(label="label", normal=NORMAL, drop=_LEFT_OUT)), recipe)
@@ -89,7 +89,7 @@ def with_verdicts(path: Path, judged: Sequence[tuple[str, str, pl.DataFrame]]) -
         return load_model(updated)
     estimator, classes = model.estimator, model.card.classes
     if hasattr(estimator, "partial_fit"):
-        flows = pl.concat([flows for *_, flows in judged]).select(list(estimator.feature_names_in_))
+        flows = coarse(pl.concat([flows for *_, flows in judged])).select(list(estimator.feature_names_in_))
         codes = [
             classes.index(kind) if kind in classes else 1
             for _, kind, rows in judged

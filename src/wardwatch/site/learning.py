@@ -10,7 +10,7 @@ from wardwatch.baseline.baseline import learn_baseline
 from wardwatch.baseline.explained import is_explained
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import RELATION, Hours
-from wardwatch.baseline.roster import Roster, device_key, roster_of
+from wardwatch.baseline.roster import device_key, roster_of
 from wardwatch.capture.timeline import Inputs, Progress
 from wardwatch.devices.device import Device
 from wardwatch.errors import InputError
@@ -92,7 +92,7 @@ def learn(
     flows = flows.filter(
         ~is_explained(ends, unwanted)
         & ends.with_columns(keep=~by_scanner)["keep"]
-        & _of_devices(ends, roster)
+        & roster.owner_of(ends).is_not_null()
     )
     rows = with_parties(hours, roster, site.settings)
     if rows.is_empty():
@@ -132,13 +132,6 @@ def _unwanted(site: Site, summary: Summary) -> list[Incident]:
         and one.incident.first_seen <= (summary.last_seen or 0)
         and one.incident.last_seen >= (summary.first_seen or 0)
     ]
-
-
-def _of_devices(ends: pl.DataFrame, roster: Roster) -> pl.Series:
-    return (
-        roster.identify(ends, "mac", "address").is_not_null()
-        | roster.identify(ends, "peer_mac", "peer").is_not_null()
-    )
 
 
 def _merged(devices: list[Device]) -> list[Device]:
