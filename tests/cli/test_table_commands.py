@@ -95,6 +95,7 @@ def test_compare_runs_every_fold_and_seed(folder, split):
         ("train train.csv -o kept.csv --set networks=lightgbm", "not a single network"),
         ("train train.csv -o kept.csv --method lightgbm --set num_leaves=x", "num_leaves cannot be 'x'"),
         ("train train.csv -o kept.csv --false-alarm-rate 2", "between 0 and 1"),
+        ("train train.csv -o kept.csv --set normal=1", "--normal"),
         ("compare train.csv --split time", "--time"),
     ],
 )

@@ -20,4 +20,4 @@ def print_sections(
                 " " * (width - cell_len(cell)) for cell, width in zip([name, *values], widths, strict=True)
             ]
             lines.append("  ".join(["", name + gaps[0], *map(str.__add__, gaps[1:], values)]))
-    print("\n".join(lines))
+    print("\n".join(lines), flush=True)

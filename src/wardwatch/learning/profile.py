@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from wardwatch.learning.encoding import Encoding
+from wardwatch.learning.encoding import LARGEST, Encoding
 
 NORMAL_RANGE = (0.01, 0.99)
 DRIFT_BINS = 10
@@ -84,7 +84,7 @@ class Profile:
         name = self.encoding.names[feature]
         if name in self.encoding.categories:
             return f"normally {', '.join(self.usual_categories.get(name) or ['missing'])}"
-        low, _, high = self.ranges[feature]
+        low, _, high = (np.sign(v) * np.inf if abs(v) > LARGEST / 2 else v for v in self.ranges[feature])
         if np.isnan(low):
             return "normally missing"
         return f"normally {low:.6g}" if low == high else f"normally {low:.6g} to {high:.6g}"

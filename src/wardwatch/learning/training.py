@@ -15,6 +15,9 @@ from wardwatch.learning.profile import Profile
 from wardwatch.learning.scoring import ClassifierScoring, Scoring, threshold_for_rate
 from wardwatch.learning.splits import TEST_SHARE, stratified_places
 
+# Estimators are fitted on class codes and chosen columns, so these settings are not the user's to give.
+OWN_OPTIONS = {"normal": "--normal", "keep": "--keep", "order": "--time and --group"}
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -26,6 +29,8 @@ class Recipe:
 
     def estimator(self) -> Any:
         rate, estimator = self.false_alarm_rate, make_estimator(self.method, self.seed, self.settings)
+        for name in OWN_OPTIONS.keys() & self.settings.keys():
+            raise InputError(f"'{name}' comes from the table; change it with {OWN_OPTIONS[name]}")
         if rate is not None and not 0 < rate < 1:
             raise InputError(f"the false-alarm rate is a share between 0 and 1, not {rate:g}")
         if self.time_budget is not None and not (self.time_budget > 0 and hasattr(estimator, "time_budget")):
