@@ -1,6 +1,7 @@
 """Groups rows by a 64-bit hash of their key, which is several times faster than by the columns themselves."""
 
 import secrets
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from wardwatch.kernels import Table, kernel
 
 NONE = -1
+_LEAST, _SUM = 0, 2
 _SEED = secrets.randbits(62)  # so that traffic cannot aim at one slot of a table
 
 
@@ -40,3 +42,41 @@ def _number(keys: Table, slots: Table, groups: Table, previous: Table, last: Tab
         count += before == NONE
         slots[slot] = last[groups[row]] = row
     return count
+
+
+def keys_of(rows: pl.DataFrame, columns: Sequence[str]) -> pl.Series:
+    """Like `key_of`, but at once. Each query waits for Polars' threads, which adds up over thousands of them."""
+    return pl.DataFrame([rows[name] for name in columns]).hash_rows(_SEED)
+
+
+def add_up(
+    rows: pl.DataFrame,
+    by: Sequence[str],
+    *,
+    least: Sequence[str] = (),
+    most: Sequence[str] = (),
+    sums: Sequence[str] = (),
+) -> pl.DataFrame:
+    """One row a key, in the order of their appearance, with only the columns that are named."""
+    groups, _, last = number_groups(keys_of(rows, by))
+    totals = []
+    for operation, names in enumerate((least, most, sums)):
+        for name in names:
+            values = rows[name].to_numpy().astype(np.int64)
+            total = np.zeros(len(last), np.int64) if operation == _SUM else values[last]
+            _fold(groups, values, operation, total)
+            totals.append(pl.Series(name, total))
+    return pl.DataFrame([rows[name] for name in by])[last].hstack(totals)
+
+
+@kernel
+def _fold(groups: Table, values: Table, operation: int, totals: Table) -> None:
+    for row in range(len(groups)):
+        total, value = totals[groups[row]], values[row]
+        totals[groups[row]] = (
+            total + value
+            if operation == _SUM
+            else min(total, value)
+            if operation == _LEAST
+            else max(total, value)
+        )

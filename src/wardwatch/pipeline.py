@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from wardwatch.capture.timeline import Inputs, Progress, Timeline
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
-from wardwatch.detectors.finding import Detector
+from wardwatch.detectors.finding import Detector, Finding
 from wardwatch.detectors.learned import LearnedModel
-from wardwatch.detectors.registry import DETECTORS
+from wardwatch.detectors.registry import DETECTORS, POSING_DETECTORS
 from wardwatch.devices.assets import Assets, with_asset
 from wardwatch.devices.device import Device
 from wardwatch.devices.inventory import Inventory
@@ -17,7 +17,7 @@ from wardwatch.flows.meter import BATCH_ROWS, Meter
 from wardwatch.flows.state import MAX_OPEN_FLOWS
 from wardwatch.flows.summary import Summary, summarise
 from wardwatch.flows.traffic import Traffic, observe
-from wardwatch.incidents.incident import Incident, group_findings
+from wardwatch.incidents.incident import ALARM, Incident, group_findings
 from wardwatch.settings import Settings
 from wardwatch.threads import in_background
 
@@ -80,25 +80,33 @@ class Scanner:
     def read(self, timeline: Timeline) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
         self._reading = timeline.reading
-        for traffic in in_background(observe(in_background(timeline), self._meter, self._inspector)):
+        for traffic in in_background(observe(in_background(timeline), self._meter, self._inspector), ahead=1):
             self.inventory.advance(traffic)
             for detector in self._all_detectors():
                 detector.advance(traffic)
             yield traffic
 
-    def incidents(self, devices: Sequence[Device] = ()) -> list[Incident]:
-        findings = [finding for detector in self.detectors for finding in detector.findings()]
-        if self._baseline:
-            findings += self._baseline.findings(group_findings(findings), devices)
-        return group_findings(findings, devices)
+    def incidents(self) -> list[Incident]:
+        """As they stand so far."""
+        return self._incidents(self._findings(), [])
 
     def result(self, assets: Assets) -> Scan:
+        findings = self._findings()
         self.inventory.false_claims = self._spoofing.false_claims
-        devices = [with_asset(device, assets) for device in self.inventory.devices()]
-        incidents = self.incidents(devices)
+        posers = [one for one in findings if one.detector in POSING_DETECTORS and one.severity >= ALARM]
+        devices = self.inventory.devices({address for one in posers for address in one.sources})
+        devices = [with_asset(device, assets) for device in devices]
+        incidents = self._incidents(findings, devices)
         evicted = self._inspector.losses | {"inventory": self.inventory.evicted}
         evicted |= {detector.name: detector.evicted for detector in self._all_detectors()}
         return Scan(summarise(self._meter, self._reading, evicted), devices, incidents)
+
+    def _findings(self) -> list[Finding]:
+        return [finding for detector in self.detectors for finding in detector.findings()]
+
+    def _incidents(self, findings: list[Finding], devices: Sequence[Device]) -> list[Incident]:
+        unusual = self._baseline.findings(group_findings(findings), devices) if self._baseline else []
+        return group_findings(findings + unusual, devices)
 
     def _all_detectors(self) -> "list[Detector | BaselineDetector]":
         return [*self.detectors, self._baseline] if self._baseline else [*self.detectors]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from wardwatch.grouping import key_of
+from wardwatch.grouping import add_up
 
 
 class Tally:
@@ -19,9 +19,7 @@ class Tally:
         self.evicted = 0
 
     def add(self, rows: pl.LazyFrame) -> None:
-        part = rows.select(*self._keys, "first", "last", pl.col(self._sums).cast(pl.Int64)).collect(
-            engine="in-memory"
-        )
+        part = rows.select(*self._keys, "first", "last", *self._sums).collect(engine="in-memory")
         if part.height or not self._parts:
             self._parts.append(self._merged(part))
         if sum(part.height for part in self._parts) > 2 * self._cap or len(self._parts) > 256:
@@ -43,6 +41,4 @@ class Tally:
         return rows.filter(condition)
 
     def _merged(self, rows: pl.DataFrame) -> pl.DataFrame:
-        totals = pl.col("first").min(), pl.col("last").max(), pl.col(self._sums).sum()
-        groups = rows.with_columns(_key=key_of(*self._keys)).group_by("_key")
-        return groups.agg(pl.col(self._keys).first(), *totals).drop("_key")
+        return add_up(rows, self._keys, least=["first"], most=["last"], sums=self._sums)

@@ -11,7 +11,7 @@ from wardwatch.detectors.finding import MAX_LISTED, Finding, Severity, Technique
 from wardwatch.detectors.phrases import CHECK_WITH_STAFF
 from wardwatch.devices.bindings import IS_DIRECT, bindings
 from wardwatch.flows.traffic import Traffic
-from wardwatch.grouping import NONE, key_of, number_groups
+from wardwatch.grouping import NONE, keys_of, number_groups
 from wardwatch.protocols.messages import Kind
 from wardwatch.protocols.neighbours import Claim
 from wardwatch.settings import Settings
@@ -67,14 +67,14 @@ class ArpSpoofing:
     def _with_earlier_bindings(self, traffic: Traffic) -> pl.DataFrame:
         kind = pl.col("kind")
         new = (
-            bindings(traffic, Kind.MAC_CHANGE, Kind.RELAY)
+            bindings(traffic)
             .filter((kind != Kind.SIGHTING.value) | IS_DIRECT)
             .select("kind", "code", "tick", "time", "address", "mac", "dst", "dst_mac", "vlan")
             .collect(engine="in-memory")
         )
         known = new.clear() if self._latest is None else self._latest
         events = pl.concat([known, new])
-        _, previous, last = number_groups(events.select(key_of("address")).to_series())
+        _, previous, last = number_groups(keys_of(events, ["address"]))
         latest = events[np.sort(last)].drop_nulls("address")
         self._forgotten += max(0, latest.height - MAX_ADDRESSES)
         self._latest = latest.tail(MAX_ADDRESSES)

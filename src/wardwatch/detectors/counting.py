@@ -65,7 +65,7 @@ class CountingDetector(ABC):
         events = self.events(traffic).with_columns(known=self._known_host()).select(self._columns)
         flagged = self._window.advance(events.collect(engine="in-memory"), traffic.tick)
         if flagged is not None:
-            self._ledger.add(flagged.filter(pl.col("weight") > 0))
+            self._ledger.add(flagged)
 
     def findings(self) -> list[Finding]:
         return [self._finding(case) for case in self._ledger.cases()]

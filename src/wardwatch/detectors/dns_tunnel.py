@@ -12,6 +12,7 @@ from wardwatch.detectors.phrases import CHECK_WITH_STAFF, all_of, hosts_filter, 
 from wardwatch.flows.traffic import Traffic
 from wardwatch.protocols.domains import registered_domains
 from wardwatch.protocols.messages import Kind
+from wardwatch.settings import Settings
 
 _DATA_TYPES = [10, 65399]  # NULL, and the private type that iodine uses: nothing else asks for these
 _ROOMY_TYPES = [5, 15, 16, 25, 33, *_DATA_TYPES]  # CNAME, MX, TXT, KEY and SRV answers have room for data too
@@ -23,7 +24,7 @@ _NEVER_TUNNELS = (
     *("arpa", "sophosxl.net", "mcafee.com", "trendmicro.com", "e5.sk", "senderbase.org"),
     *("spamhaus.org", "spamhaus.net", "surbl.org", "uribl.com", "barracudabrts.com", "cymru.com"),
 )
-_SERVICE_LABEL = r"(^|\.)_(tcp|udp|tls|msdcs|dmarc|domainkey|spf|mta-sts|dns-sd|kerberos|acme-challenge)\."
+_SERVICE_LABEL = r"_(tcp|udp|tls|msdcs|dmarc|domainkey|spf|mta-sts|dns-sd|kerberos|acme-challenge)\."
 _NO_DOMAIN = "no registered domain"
 
 
@@ -41,16 +42,23 @@ class DnsTunnel(CountingDetector):
     distinct = ("digest",)
     sums = ("name_bytes",)
 
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        domains = [domain.lower().strip(".*") for domain in _NEVER_TUNNELS + settings.trusted_domains]
+        self._trusted = rf"(^|\.)({'|'.join(map(re.escape, domains))})$"
+        self._longest_trusted = max(map(len, domains))
+
     def events(self, traffic: Traffic) -> pl.LazyFrame:
         name, longest_label, roomy = pl.col("text"), pl.col("value"), pl.col("code").is_in(_ROOMY_TYPES)
-        trusted = "|".join(
-            re.escape(d.lower().strip(".*")) for d in _NEVER_TUNNELS + self.settings.trusted_domains
-        )
         shortest_run = pl.when(roomy).then(_RUN_IN_ROOMY_QUERY).otherwise(_ENCODED_RUN)
         queries = (
             traffic.messages(Kind.DNS_QUERY)
             .filter((longest_label >= shortest_run) | (name.str.len_bytes() >= 2 * _LONG_NAME))
-            .filter(~name.str.contains(rf"(^|\.)({trusted})$|{_SERVICE_LABEL}|{_BLOCK_LIST_QUERY}"))
+            .filter(
+                ~name.str.tail(self._longest_trusted + 1).str.contains(self._trusted),
+                ~name.str.contains(_SERVICE_LABEL),
+                ~name.str.contains(_BLOCK_LIST_QUERY),
+            )
             .select("tick", "first", "last", "src", "dst", "digest", "code", "text")
             .collect(engine="in-memory")
         )

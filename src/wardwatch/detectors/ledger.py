@@ -9,7 +9,7 @@ import polars as pl
 
 from wardwatch.addresses import address_text
 from wardwatch.detectors.finding import MAX_LISTED
-from wardwatch.grouping import key_of, number_groups
+from wardwatch.grouping import add_up, keys_of
 
 MAX_CASES = 5000
 MAX_VALUES_PER_CASE = 50_000
@@ -59,7 +59,11 @@ class Ledger:
     def add(self, events: pl.DataFrame) -> None:
         if events.is_empty():
             return
-        events = events.with_columns(case=key_of(*self._grouped_by), events=pl.lit(1, pl.Int64))
+        added = (
+            keys_of(events, self._grouped_by).rename("case"),
+            pl.Series("events", np.ones(events.height, np.int64)),
+        )
+        events = events.hstack(list(added))
         self._totals.append(self._add_up(events))
         for column, parts in self._values.items():
             full = [
@@ -80,12 +84,8 @@ class Ledger:
             yield Case(row, {column: by_case[row["case"]] for column, by_case in values.items()})
 
     def _add_up(self, events: pl.DataFrame) -> pl.DataFrame:
-        return events.group_by("case", maintain_order=True).agg(
-            pl.col(self._grouped_by).first(),
-            pl.col("first", "noticed").min(),
-            pl.col("last").max(),
-            pl.col(self._sums).cast(pl.Int64).sum(),
-        )
+        by = ("case", *self._grouped_by)
+        return add_up(events, by, least=["first", "noticed"], most=["last"], sums=self._sums)
 
     def _held_values(self) -> int:
         return max(sum(part.height for part in parts) for parts in self._values.values())
@@ -125,6 +125,4 @@ class Ledger:
 
 
 def _count(events: pl.DataFrame, column: str) -> pl.DataFrame:
-    groups, _, last = number_groups(events.select(key_of("case", column)).to_series())
-    counts = np.bincount(groups, events["events"].to_numpy()).astype(np.int64)
-    return events.select("case", column)[last].with_columns(events=counts)
+    return add_up(events, ("case", column), sums=["events"])

@@ -55,3 +55,6 @@ DETECTORS = (
     IcmpTunnel,
     SteppingStone,
 )
+
+# Their sources speak in another device's name, so what those say about themselves is not believed.
+POSING_DETECTORS = (Impostor.name, ReplayedMessages.name)

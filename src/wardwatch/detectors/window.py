@@ -6,7 +6,7 @@ import polars as pl
 from wardwatch.grouping import NONE, number_groups
 from wardwatch.kernels import Table, kernel, record
 
-MAX_EVENTS_KEPT = 100_000
+MAX_EVENTS_KEPT = 60_000
 
 _KEY = record(total="f8", latest="i8")
 _ITEM = record(events="i4", weight="f4")
@@ -21,54 +21,53 @@ class Window:
     def __init__(self, threshold: float, ticks: int) -> None:
         self._threshold, self._ticks = float(threshold), ticks
         self._kept: pl.DataFrame | None = None
+        self._noticed = np.empty(0, np.int64)  # for each event that is kept, the tick at which it was flagged
         self._waiting = 0  # events at the end of those kept, which are not judged yet
         self.evicted = 0
 
     def advance(self, events: pl.DataFrame, now: int) -> pl.DataFrame | None:
-        """The events that are newly flagged, each with the tick at which it was, as `noticed`."""
+        """The events of some weight that are newly flagged, each with the tick at which it was, as `noticed`."""
         if events.is_empty() and not self._waiting:
             return None
-        unjudged = self._waiting + events.height
-        events = events.with_columns(noticed=pl.lit(NONE, pl.Int64))
-        events = events if self._kept is None else pl.concat([self._kept, events], rechunk=True)
-        ticks, judged = events["tick"].to_numpy(writable=True), events.height - unjudged
+        judged = len(self._noticed) - self._waiting
+        noticed = np.concatenate([self._noticed, np.full(events.height, NONE)])
+        events = events if self._kept is None else self._kept.vstack(events).rechunk()
+        ticks, weights = (events[name].to_numpy(writable=True) for name in ("tick", "weight"))
         # A tick is judged once all its events are in, so that where a batch ends does not matter.
         ready = max(judged, int(ticks.searchsorted(now)))
         if events.height - ready > MAX_EVENTS_KEPT // 2:
             ready = events.height
-        noticed = events["noticed"].to_numpy(writable=True).copy()
         unflagged = noticed == NONE
         keys, previous, last = number_groups(events["key"])
         items = number_groups(events["item"])[0] if "item" in events.columns else keys[:0]
         _flag(
-            (ticks[:ready], keys, previous, items, events["weight"].to_numpy(writable=True)),
+            (ticks[:ready], keys, previous, items, weights),
             judged,
             (self._threshold, self._ticks),
             noticed,
             np.zeros(len(last), _KEY),
             np.zeros(len(items), _ITEM),
         )
-        events = events.with_columns(noticed=noticed)
         self._waiting = events.height - ready
-        self._keep(events, keys, int(ticks.searchsorted(now - self._ticks)))
-        return events.filter(unflagged & (noticed != NONE))
+        start = int(ticks.searchsorted(now - self._ticks))
+        self._keep(events.slice(start), keys[start:], noticed[start:])
+        flagged = np.flatnonzero(unflagged & (noticed != NONE) & (weights > 0))
+        return events[flagged].hstack([pl.Series("noticed", noticed[flagged])]) if len(flagged) else None
 
-    def _keep(self, events: pl.DataFrame, keys: Table, start: int) -> None:
+    def _keep(self, events: pl.DataFrame, keys: Table, noticed: Table) -> None:
         """Over the cap, the oldest go: first those already flagged, then those alone under their key.
 
         A flood consists of such events, so a quiet attack inside it keeps its count.
         """
-        events, keys = events[start:], keys[start:]
         excess = events.height - MAX_EVENTS_KEPT
         if excess > 0:
-            unflagged = events["noticed"].to_numpy() == NONE
+            unflagged = noticed == NONE
             worth = unflagged.astype(np.int8) + (unflagged & (np.bincount(keys)[keys] > 1))
             dropped = np.argsort(worth[: events.height - self._waiting], kind="stable")[:excess]
             self.evicted += int(np.count_nonzero(worth[dropped]))
-            stays = np.ones(events.height, bool)
-            stays[dropped] = False
-            events = events.filter(stays)
-        self._kept = events
+            stays = np.delete(np.arange(events.height), dropped)
+            events, noticed = events[stays], noticed[stays]
+        self._kept, self._noticed = events, noticed
 
 
 @kernel

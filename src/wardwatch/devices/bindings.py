@@ -11,11 +11,11 @@ _INITIAL_TTLS = [1, 2, 4, 32, 64, 128, 255]
 IS_DIRECT = pl.col("value").is_in(_INITIAL_TTLS) & (pl.col("mac") != NO_MAC)
 
 
-def bindings(traffic: Traffic, *others: Kind) -> pl.LazyFrame:
-    """Claims, leases and sightings, each with its `address` and `mac`. Other kinds get their sender's MAC."""
+def bindings(traffic: Traffic) -> pl.LazyFrame:
+    """Claims, leases and sightings, each with its `address` and `mac`. Changed paths have only their sender's MAC."""
     kind = pl.col("kind")
     stated = (kind == Kind.CLAIM.value) | (kind == Kind.LEASE.value)
-    return traffic.messages(Kind.CLAIM, Kind.LEASE, Kind.SIGHTING, *others).with_columns(
+    return traffic.messages(Kind.CLAIM, Kind.LEASE, Kind.SIGHTING, Kind.MAC_CHANGE, Kind.RELAY).with_columns(
         address=pl.when(stated).then("address").when(kind == Kind.SIGHTING.value).then("src"),
         mac=pl.when(stated).then("mac").otherwise("src_mac"),
     )

@@ -25,6 +25,7 @@ from wardwatch.tally import Tally
 
 MAX_ROWS = 300_000  # in each of its tables
 HOUR = 3600 * SECOND
+_CLINICAL = ("hl7", "dicom")
 _DEVICE = ("owner", "host")
 _Key = tuple[int | None, int | None]
 
@@ -57,9 +58,9 @@ class Inventory:
         )
         self._facts.add(facts)
         stated = kind != Kind.SIGHTING.value
-        sightings = pl.concat([bindings(traffic), facts.filter(pl.col("address") == 0)]).with_columns(
-            stated=stated, proven=stated | (pl.col("code") == 1), direct=stated | IS_DIRECT
-        )
+        sightings = pl.concat(
+            [bindings(traffic).drop_nulls("address"), facts.filter(pl.col("address") == 0)]
+        ).with_columns(stated=stated, proven=stated | (pl.col("code") == 1), direct=stated | IS_DIRECT)
         # Of the peers beyond a router, only the fact that the MAC forwards is kept.
         near = pl.col("direct") | within(pl.col("address"), self._settings.inside)
         self._sightings.add(sightings.with_columns(pl.when(near).then("address")))
@@ -69,7 +70,8 @@ class Inventory:
             self._hours.add(rows.with_columns(hour=pl.col("first") // HOUR))
             self._names.add(peer_names(traffic).lazy())
 
-    def devices(self) -> list[Device]:
+    def devices(self, posers: Collection[str] = ()) -> list[Device]:
+        """What the devices at the addresses `posers` say in clinical protocols is left out."""
         owned = self._owned()
         facts, peers = defaultdict[_Key, list[Fact]](list), defaultdict[_Key, list[Peer]](list)
         for key, fact in (*_addresses(owned), *self._told(owned)):
@@ -85,6 +87,8 @@ class Inventory:
             mac = None if owner is None else mac_text(owner)
             maker = maker_of(mac) if mac else None
             known = facts[owner, host] + ([Fact("maker", maker, "mac-prefix", first, last)] if maker else [])
+            if any(fact.name == "address" and fact.value in posers for fact in known):
+                known = [fact for fact in known if fact.source not in _CLINICAL or fact.name == "cleartext"]
             protocols = sorted(App(number).name.lower() for number in numbers)
             devices.append(with_role(Device(mac, first, last, protocols, known, peers[owner, host])))
         return in_order(devices)

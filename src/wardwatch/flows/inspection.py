@@ -24,6 +24,7 @@ from wardwatch.capture.packets import (
 )
 from wardwatch.flows import rewrites, streams, terminals
 from wardwatch.kernels import Bytes, Int, Record, Table, inline, kernel, paste, record
+from wardwatch.prefetch import prefetch
 from wardwatch.protocols import echo, lldp, neighbours, registry
 from wardwatch.protocols.last_times import is_due
 from wardwatch.protocols.messages import MAX_LINE_BYTES, App, Kind, Outbox, emit
@@ -32,9 +33,10 @@ from wardwatch.protocols.statements import STATEMENTS_PER_PACKET
 from wardwatch.wire import IPV4_MAPPED, mix, serial_difference
 
 MESSAGES_PER_PACKET = 256  # room that is kept for one packet; more are counted as lost
-SIGHTING_EVERY_TICKS = 30
+SIGHTING_EVERY_TICKS = 120
 _LINK_EVENT_EVERY_TICKS = 2
 _ANSWER_WITHIN_TICKS = 5
+_LOOK_AHEAD = 6  # packets
 _REAL_STREAK = 4  # packets in a row from one address
 _COPIES = (Fate.RELAYED_COPY.value, Fate.DUPLICATE.value)
 _ECHO_TYPES = ((ICMP, 0), (ICMP, 8), (ICMPV6, 128), (ICMPV6, 129))
@@ -60,6 +62,7 @@ def inspect_packets(
     """Returns the row to go on from once the full outbox has been taken, or -1 when all is done."""
     cursor = outbox.cursor[0]
     for row in range(start, len(packets)):
+        _look_ahead(state, data, packets, placements, min(row + _LOOK_AHEAD, len(packets) - 1))
         packet, placement = packets[row], placements[row]
         if packet.fate != Fate.USED.value and packet.fate not in _COPIES and packet.protocol != LLDP:
             continue
@@ -91,6 +94,16 @@ def inspect_packets(
             _stamp(outbox.statements[number], packet, placement.tick, app)
             outbox.statements[number].ttl = packet.ttl
     return -1
+
+
+@inline
+def _look_ahead(state: Inspection, data: Bytes, packets: Table, placements: Table, row: Int) -> None:
+    slot = np.int64(placements[row].slot)
+    prefetch(packets, row + _LOOK_AHEAD)
+    prefetch(data, packets[row].payload_start)
+    prefetch(state.talks, slot)
+    prefetch(state.streams.streams, 2 * slot)
+    prefetch(state.streams.streams, 2 * slot + 1)
 
 
 @inline
@@ -167,9 +180,10 @@ def _read_neighbours(last_asked: Table, payload: Bytes, packet: Record, tick: In
         if packet.protocol != ARP:
             return
         claim = Claim.ANNOUNCEMENT.value if packet.src_low == packet.dst_low else Claim.ASKING.value
-    if (
-        low != IPV4_MAPPED and mac > 0 and not is_group_mac(mac)
-    ):  # a probe comes from 0.0.0.0, and claims nothing
+    if low == IPV4_MAPPED or mac <= 0 or is_group_mac(mac):  # a probe comes from 0.0.0.0, and claims nothing
+        return
+    in_passing = claim in (Claim.ASKING.value, Claim.ANSWER.value)
+    if not in_passing or is_due(last_asked, mix(mix(mix(high, low), mac), claim), tick, 1):
         message = emit(outbox, Kind.CLAIM)
         message.address_high, message.address_low, message.mac, message.code = high, low, mac, claim
 

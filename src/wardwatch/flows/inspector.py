@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from wardwatch.buffers import Recycler
 from wardwatch.capture.packets import PacketBatch
-from wardwatch.columns import frame_of, lines_of
 from wardwatch.flows.inspection import (
     MESSAGES_PER_PACKET,
     SENDER,
@@ -34,9 +32,6 @@ class Messages(NamedTuple):
     text: Bytes
     statements: Table = np.empty(0, STATEMENT)
 
-    def frame(self) -> pl.DataFrame:
-        return frame_of(self.rows).with_columns(text=lines_of(self.text))
-
 
 class Inspector:
     def __init__(self, flows: int, batch_rows: int) -> None:
@@ -48,9 +43,8 @@ class Inspector:
         self._batch_rows, self._rows, self._texts = batch_rows, Recycler(), Recycler()
         self._statements = Recycler()
         self._cursor = np.zeros(1, CURSOR)
-        self._cursor["secret"] = secrets.randbits(
-            63
-        )  # so that the digest of a password tells nothing about it
+        # With this, the digest of a password tells nothing about it.
+        self._cursor["secret"] = secrets.randbits(63)
         self._outbox = self._new_outbox()
 
     @property

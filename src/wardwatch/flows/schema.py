@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from wardwatch.capture.network import icmp_counterpart
-from wardwatch.capture.packets import ARP, ICMP, ICMPV6, NO_MAC, SCTP, TCP, UDP
-from wardwatch.columns import frame_of
+from wardwatch.capture.packets import ARP, ICMP, ICMPV6, SCTP, TCP, UDP
+from wardwatch.columns import fields_of
 from wardwatch.flows.community_id import community_ids
 from wardwatch.flows.state import State
 from wardwatch.flows.statistics import CLOSED_FLOW, CLOSED_SIDE
@@ -41,20 +41,14 @@ class ClosedFlows(NamedTuple):
 
 
 def flow_frame(closed: ClosedFlows) -> pl.DataFrame:
-    flows = closed.flows
-    parts = [
-        frame_of(flows, with_addresses=False),
-        frame_of(closed.sources).rename(lambda name: f"src_{name}"),
-        frame_of(closed.destinations).rename(lambda name: f"dst_{name}"),
-    ]
-    raw = pl.DataFrame([column for part in parts for column in part])
-    return raw.with_columns(
-        community_id=community_ids(flows),
-        src_addr=address_texts(flows["src_high"], flows["src_low"]),
-        dst_addr=address_texts(flows["dst_high"], flows["dst_low"]),
-        src_mac_text=mac_texts(raw["src_mac"]),
-        dst_mac_text=mac_texts(raw["dst_mac"]),
-    ).select(_COLUMNS)
+    flows, fields = closed.flows, fields_of(closed.flows)
+    for side, table in (("src", closed.sources), ("dst", closed.destinations)):
+        fields |= {f"{side}_{name}": values for name, values in fields_of(table).items()}
+    texts = {"community_id": community_ids(flows)}
+    for side in ("src", "dst"):
+        texts[f"{side}_addr"] = address_texts(fields[f"{side}_high"], fields[f"{side}_low"])
+        texts[f"{side}_mac"] = mac_texts(fields[f"{side}_mac"])
+    return pl.DataFrame(fields | texts).select(_COLUMNS)
 
 
 def _only(condition: pl.Expr, *names: str) -> list[pl.Expr]:
@@ -87,7 +81,7 @@ def _columns() -> list[pl.Expr]:
         pl.when(is_icmp & ~(protocol * 256 + pl.col("src_port")).is_in(paired))
         .then("dst_port")
         .alias("icmp_code"),
-        *(pl.when(pl.col(mac) != NO_MAC).then(f"{mac}_text").alias(mac) for mac in ("src_mac", "dst_mac")),
+        pl.col("src_mac", "dst_mac"),
         pl.col("mac_changed"),
         *_only(pl.col("vlan") != 0, "vlan"),
         _named("state", _STATE_NAMES),

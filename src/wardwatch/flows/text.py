@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from wardwatch.capture.packets import is_ipv4
+from wardwatch.capture.packets import NO_MAC, is_ipv4
 from wardwatch.columns import lines_of
+from wardwatch.grouping import keys_of, number_groups
 from wardwatch.kernels import Bytes, Int, Table, inline, kernel
 from wardwatch.wire import literal
 
@@ -14,14 +15,18 @@ _LONGEST_ADDRESS_LINE, _MAC_LINE = 40, 18
 
 
 def address_texts(high: Table, low: Table) -> pl.Series:
-    text = np.empty(_LONGEST_ADDRESS_LINE * len(high), np.uint8)
-    return lines_of(text[: _spell_addresses(np.ascontiguousarray(high), np.ascontiguousarray(low), text)])
+    """Most addresses occur many times, so each is spelled once."""
+    groups, _, last = number_groups(keys_of(pl.DataFrame({"high": high, "low": low}), ("high", "low")))
+    text = np.empty(_LONGEST_ADDRESS_LINE * len(last), np.uint8)
+    return lines_of(text[: _spell_addresses(high[last], low[last], text)])[groups]
 
 
-def mac_texts(macs: pl.Series) -> pl.Series:
-    text = np.empty(_MAC_LINE * len(macs), np.uint8)
-    _spell_macs(macs.to_numpy(writable=True), text)
-    return lines_of(text)
+def mac_texts(macs: Table) -> pl.Series:
+    """Null for NO_MAC."""
+    groups, _, last = number_groups(keys_of(pl.DataFrame({"mac": macs}), ["mac"]))
+    text = np.empty(_MAC_LINE * len(last), np.uint8)
+    _spell_macs(macs[last], text)
+    return lines_of(text).scatter(np.flatnonzero(macs[last] == NO_MAC), None)[groups]
 
 
 @kernel

@@ -77,6 +77,9 @@ class Kind(IntEnum):
     PAUSE = 43  # since the last keystroke, the terminal took `value` nanoseconds to finish an answer
 
 
+WITH_TEXT = frozenset((Kind.DNS_QUERY, Kind.FACT, Kind.PEER_NAME))
+
+
 class Fact(IntEnum):
     """The allow-list of what a parser may say about a device."""
 
