@@ -6,7 +6,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.tables import episodes, exfiltration, traffic
-from wardwatch.learning.detector import known, naming, unseen
+from wardwatch.learning.detector import known, naming, screen, unseen
 from wardwatch.learning.detector.estimator import Detector
 from wardwatch.learning.detector.fitting import best_f1_threshold
 from wardwatch.learning.order import RowOrder
@@ -22,7 +22,9 @@ def flagged(detector, frame):
 
 @pytest.fixture(scope="module")
 def detector():
-    return fitted(traffic(2500), false_alarm_rate=0.02)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(screen, "FEWEST_ROWS", 2000)
+        return fitted(traffic(2500), false_alarm_rate=0.02)
 
 
 @pytest.fixture
@@ -112,3 +114,12 @@ def test_a_sequence_network_that_adds_nothing_is_left_out(few_trees, caplog):
     tried = fitted(episodes(800), order=RowOrder("timestamp", ("src_ip",)), networks=("rnn",))
     assert "Leaving out rnn" in caplog.text
     assert [member.name for member in tried.cascade_.vote.known.members] == ["trees"]
+
+
+def test_a_burst_of_attack_like_normal_rows_stays_within_the_rate(few_trees):
+    rows = traffic(1500)
+    burst = traffic(30, kinds=["scan"]).with_columns(label=pl.lit("normal"))
+    rows = pl.concat([burst, rows])
+    for seed in range(3):
+        ordered = fitted(rows, order=RowOrder(), context=False, false_alarm_rate=0.01, random_state=seed)
+        assert flagged(ordered, rows.filter(label="normal")) <= 0.01

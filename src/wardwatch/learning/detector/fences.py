@@ -9,11 +9,13 @@ import numpy as np
 
 from wardwatch.learning.context.plan import MISSING_CATEGORY, MISSING_NUMBER
 from wardwatch.learning.encoding import LARGEST
+from wardwatch.learning.forest import Forest
 from wardwatch.learning.growing import Grower
 
 # A fence stands this many steps outside the range, a step being half its width, and adds this much surprise.
 NEAR_STEPS, NEAR = 1, 3.0
 FAR_STEPS, FAR = 20, 10.0
+MOST_CROSSING = 0.002  # the share of held-out normal rows that may cross a fence
 
 
 def beyond(values: np.ndarray, steps: int) -> tuple[float, float]:
@@ -42,6 +44,13 @@ def _fence(column: int, values: np.ndarray, grower: Grower) -> dict[str, Any]:
     # A missing value is no evidence, and nor is infinity: tools write it for a rate over no time.
     tests = [0.75 * MISSING_NUMBER, far_low, near_low, near_high, far_high, LARGEST / 2]
     return _ladder(column, tests, [0.0, FAR, near, 0.0, near, FAR, 0.0])
+
+
+def sound_fences(columns: np.ndarray, held_out: np.ndarray, grower: Grower) -> Forest:
+    """Fences around these normal rows; none if other normal rows cross them too often to mean anything."""
+    forest = Forest.from_trees(fences(columns, grower))
+    crossing = np.count_nonzero(forest.margins(held_out))
+    return forest if crossing <= max(1, MOST_CROSSING * held_out.shape[1]) else Forest.from_trees([])
 
 
 def fences(columns: np.ndarray, grower: Grower) -> list[dict[str, Any]]:

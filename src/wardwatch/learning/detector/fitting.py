@@ -42,6 +42,12 @@ def held_out_normal(rows: Rows, rate: float | None) -> np.ndarray:
     return normal & (rows.places <= max(share, rows.places[normal].min()))
 
 
+def _budget_threshold(vote: Vote, rows: Rows, held_out: np.ndarray, rate: float) -> float:
+    """Held-out runs of rows can miss a short burst of hard normal rows, so the rate must hold on all rows too."""
+    margins = vote.margins(rows.where(~rows.attack).columns)
+    return max(threshold_for_rate(margins[held_out[~rows.attack]], rate), threshold_for_rate(margins, rate))
+
+
 def _unseen(plan: ContextPlan, rows: Rows, held_out: np.ndarray, grower: Grower) -> UnseenVote:
     own = rows.first_columns(len(plan.encoding.names))
     return learn_unseen(own.where(~held_out), own.where(held_out), grower)
@@ -51,9 +57,7 @@ def fit_normal_only(plan: ContextPlan, rows: Rows, design: Design) -> Cascade:
     rate = design.false_alarm_rate or NORMAL_ONLY_RATE
     held_out = held_out_normal(rows, rate)
     vote = Vote(None, _unseen(plan, rows, held_out, design.grower(plan, 0.9)))
-    return Cascade(
-        plan, vote, threshold_for_rate(vote.margins(rows.where(held_out).columns), rate), None, None
-    )
+    return Cascade(plan, vote, _budget_threshold(vote, rows, held_out, rate), None, None)
 
 
 def fit_cascade(
@@ -76,7 +80,7 @@ def fit_cascade(
     unseen, known, naming = each(lambda job: job(), jobs)
     vote = Vote(known, unseen)
     if rate:
-        threshold = threshold_for_rate(vote.margins(rows.where(held_out).columns), rate)
+        threshold = _budget_threshold(vote, rows, held_out, rate)
     else:
         checked, margins = rows.where(validated), margins[validated]
         if unseen:

@@ -11,7 +11,7 @@ from wardwatch.learning.growing import Grower
 
 ROUNDS, RATE = 16, 0.5
 SETTINGS = {"learning_rate": RATE, "lambda_l2": 1.0, "max_delta_step": 2.0}
-FEWEST_ROWS = 2000
+FEWEST_ROWS = 10_000  # so that the fold which sets the limits is large enough to show a slip
 # A settled row must be this far from the threshold in the full vote, in log-odds...
 CLEARANCE = 1.0
 # ...but for this share of the settled rows.

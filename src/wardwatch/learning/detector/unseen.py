@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from wardwatch.learning.detector.contrast import contrast_forest
-from wardwatch.learning.detector.fences import fences
+from wardwatch.learning.detector.fences import sound_fences
 from wardwatch.learning.detector.known import both_classes, logistic_line
 from wardwatch.learning.detector.rows import Rows, capped
 from wardwatch.learning.detector.surprise import Surprise
@@ -83,4 +83,6 @@ def learn_unseen(rows: Rows, held_out: Rows, grower: Grower) -> UnseenVote:
             Member("scout trees", _scout(rows, grower), float(weights[1])),
         ]
     # Inside the trees, the few normal rows that cross a fence would stretch the scale of all the others.
-    return UnseenVote.measure(members, Forest.from_trees(fences(normal.columns, grower)), held_out.columns)
+    return UnseenVote.measure(
+        members, sound_fences(normal.columns, held_out.columns, grower), held_out.columns
+    )
