@@ -1,7 +1,10 @@
+import doctest
+
 import numpy as np
 import pytest
 
 from wardwatch.errors import InputError
+from wardwatch.learning import meta_learner
 from wardwatch.learning.meta_learner import MetaLearner
 
 TRUTH = np.arange(900) % 2
@@ -85,3 +88,7 @@ def test_the_vote_is_the_weighted_mean_of_the_selected_members():
     fitted = MetaLearner().fit([blind_to(0), 1 - blind_to(2), blind_to(1)], TRUTH)
     vote = fitted.combine([np.array([[0.2, 0.8]]), np.array([[0.6, 0.4]])])
     assert vote[0] == pytest.approx([0.4, 0.6])
+
+
+def test_the_example_in_the_docstring_runs():
+    assert doctest.testmod(meta_learner) == (0, 3)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -136,7 +137,8 @@ def confusion(axes: Axes, figures: Figures) -> None:
 
 
 def curves(axes: Axes, lines: Mapping[str, Mapping[int, float]], x_name: str, y_name: str) -> None:
-    for label, points in lines.items():
-        axes.plot(list(points), list(points.values()), label=label)
+    # Dashes keep lines apart where methods tie.
+    for (label, points), dashes in zip(lines.items(), cycle(("-", "--", "-.", ":"))):
+        axes.plot(list(points), list(points.values()), dashes, label=label)
     axes.set(xlabel=x_name, ylabel=y_name)
     axes.legend()

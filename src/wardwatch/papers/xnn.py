@@ -11,11 +11,12 @@ from wardwatch.papers.trials import Trial
 TITLE = "xNN: an explainable network against middlebox attacks"
 SOURCES = (NSL_KDD, UNSW_NB15)
 
-HEADLINE = Trial("xnn", keep_model=True)
+SCORING = {"feature_share": 0.8}
+HEADLINE = Trial("xnn", SCORING, keep_model=True)
 ARMS = {
     "xnn, K-means scoring": HEADLINE,
-    "xnn, one-hot only": Trial("xnn", {"feature_share": 1.0, "outliers": None, "balance": None}),
-    "xnn, no scoring": Trial("xnn", {"feature_share": 1.0}),
+    "xnn, one-hot only": Trial("xnn", {"outliers": None, "balance": None}),
+    "xnn, no scoring": Trial("xnn"),
 }
 BASELINES = {name: Trial(name) for name in ("dnn", "cnn", "lstm")}
 CLAIMS = {
@@ -39,7 +40,9 @@ def _on_one_data_set(tables: Tables) -> Results:
     sections = [
         tables.headline(HEADLINE, CLASSIFICATION, lines[0].claims),
         tables.compared("arms and baselines", CLASSIFICATION, lines),
-        tables.compared("every class", BY_CLASS, [Line("xnn", Trial("xnn", multiclass=True), by_class)]),
+        tables.compared(
+            "every class", BY_CLASS, [Line("xnn", Trial("xnn", SCORING, multiclass=True), by_class)]
+        ),
     ]
     plots = {"accuracy": tables.accuracy_plot(lines)}
     for name, trial in ARMS.items():

@@ -16,7 +16,7 @@ SMALL = {"projections": 8, "batch_size": 32, "scaling": None}
 
 @pytest.fixture(scope="module")
 def model():
-    return XNN(**SMALL, epochs=15, l1=1e-3, feature_share=1).fit(TABLE, LABELS)
+    return XNN(**SMALL, epochs=15, l1=1e-3).fit(TABLE, LABELS)
 
 
 def test_contributions_and_the_intercept_sum_to_the_output(model):
@@ -48,7 +48,7 @@ def test_a_column_that_scoring_drops_has_no_weight():
     ("outliers", "balance"), [("zscore", "undersample"), ("smooth", "oversample"), (None, None)]
 )
 def test_every_preparation_trains_a_sound_model(outliers, balance):
-    model = XNN(**SMALL, epochs=6, l1=1e-3, feature_share=1, outliers=outliers, balance=balance)
+    model = XNN(**SMALL, epochs=6, l1=1e-3, outliers=outliers, balance=balance)
     assert model.fit(TABLE, LABELS).score(TABLE, LABELS) > 0.9
 
 

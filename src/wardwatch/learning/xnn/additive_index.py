@@ -67,7 +67,8 @@ class XNN(NetworkClassifier):
 
     projections, units : the number of ridge functions, and the hidden units of each.
     l1 : the penalty on every βₖ and γₖ, which leaves each projection few features.
-    feature_share : the share of columns that K-means scoring keeps; 1 turns scoring off.
+    feature_share : the share of columns that K-means scoring keeps. By default it is off, since the score
+        is blind to the label and may drop a decisive column.
     outliers : after dropping duplicates, remove a class's outliers by "iqr" or "zscore", or "smooth" them.
     outlier_share : the most of a class that may be removed.
     balance : "undersample" by clusters or "oversample" with synthetic rows.
@@ -82,7 +83,7 @@ class XNN(NetworkClassifier):
     learning_rate: Share = 0.01
     dropout: Portion = 0.0
     l1: Amount = 1e-5
-    feature_share: Share = 0.8
+    feature_share: Share = 1.0
     outliers: Literal["iqr", "zscore", "smooth"] | None = "iqr"
     outlier_share: Portion = 0.001
     balance: Literal["undersample", "oversample"] | None = "oversample"
