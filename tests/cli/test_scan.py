@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from tests.traffic import ATTACKER, CLIENT, SERVER, host, pcap, saved
+from wardwatch.detectors.finding import KINDS
 from wardwatch.learning.model import load_model
 from wardwatch.simulate import attacks
 from wardwatch.simulate.recording import Recording
@@ -131,5 +132,14 @@ def test_a_model_trained_on_labelled_flows_raises_incidents(wardwatch, tmp_path)
 def test_the_demo_says_that_it_is_simulated_and_finds_its_attacks(wardwatch):
     result = wardwatch("demo", "--format", "json")
     assert "simulated" in result.stderr
-    kinds = {incident["kind"] for incident in json.loads(result.stdout)["incidents"]}
-    assert kinds >= {"scan", "brute-force", "spoofing", "tunnel", "flood", "stepping-stone"}
+    document = json.loads(result.stdout)
+    kinds = {incident["kind"] for incident in document["incidents"]}
+    assert kinds == set(KINDS)
+    roles = {device["addresses"][0]: device["role"] for device in document["devices"]}
+    assert [roles[f"10.20.0.{number}"] for number in (12, 101, 121, 140, 199)] == [
+        "pacs",
+        "monitor",
+        "pump",
+        "modality",
+        None,
+    ]

@@ -25,7 +25,7 @@ class Reading:
         frames, statements = [], []
         meter = Meter(activity=False, closed=False, capacity=_FLOWS)
         for traffic in observe(Timeline([path], None), meter, Inspector(_FLOWS, 4096)):
-            frames.append(traffic.inspected.frame().to_dicts())
+            frames.append(traffic.messages(*Kind).collect().to_dicts())
             statements.append(traffic.inspected.statements.copy())
         self.messages = [row | {"src": address_text(row["src"])} for frame in frames for row in frame]
         self.statements = np.concatenate(statements)

@@ -28,12 +28,12 @@ def site(tmp_path):
 
 @pytest.fixture
 def port_scan(tmp_path):
-    def write(at=0, attackers=(ATTACKER,), target=SERVER):
+    def write(at=0, attackers=(ATTACKER,), target=SERVER, ports=40):
         recording = Recording()
         recording.udp(at, CLIENT, SERVER, 5000, bytes(58), bytes(158))
         recording.who_has(at, CLIENT, SERVER)
         for number, attacker in enumerate(attackers):
-            attacks.port_scan(recording, at + 1 + 3 * number, attacker, target, range(1, 41))
+            attacks.port_scan(recording, at + 1 + 3 * number, attacker, target, range(1, ports + 1))
         return recording.write(tmp_path / f"{at}.pcap")
 
     return write
@@ -84,6 +84,7 @@ def test_a_false_alarm_stays_away_until_it_is_undone(site, port_scan):
     decision = review.dismiss(scan_site(site, port_scan()).incidents[0].id, "false-alarm", "engineer")
     assert scan_site(site, port_scan(DAY)).incidents == []
     assert len(scan_site(site, port_scan(30 * DAY, target=CLIENT)).incidents) == 1
+    assert len(scan_site(site, port_scan(60 * DAY, ports=500)).incidents) == 1
     review.undo(decision.number, "engineer")
     assert {one.status for one in review.incidents()} == {"open"}
     assert review.decisions()[0][0].undone_by == "engineer"

@@ -10,6 +10,7 @@ import pytest
 
 from tests.oracles import run
 from tests.traffic import ATTACKER, ROUTER, SERVER, host, outsider, saved
+from wardwatch.capture.packets import SYN
 from wardwatch.errors import InputError
 from wardwatch.settings import KnownHost, Settings
 from wardwatch.simulate import attacks, payloads
@@ -19,6 +20,7 @@ from wardwatch.site.folder import Site
 from wardwatch.site.learning import learn
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
+from wardwatch.site.suppressions import Scope
 
 HOUR, DAY = 3600, 86_400
 SENSORS = [host(number) for number in range(31, 35)]
@@ -171,26 +173,64 @@ def test_a_false_alarm_does_not_excuse_far_more_of_the_same(site, scan):
     assert (len(upload(2, 3_000_000)), len(upload(3, 20_000_000))) == (0, 1)
 
 
-def test_learning_again_adds_traffic_but_leaves_out_alarms_and_scanners(site, scan, tmp_path):
+def test_learning_again_adds_traffic_but_leaves_out_attacks_and_scanners(site, scan, tmp_path):
     def day_with_news(number):
         beacon(day := ordinary(number), outsider(7))
-        call(day, 20 * HOUR, SENSOR, outsider(900), 443)
+        call(day, 12 * HOUR, SENSORS[2], outsider(900), 8443)
         call(day, 21 * HOUR, ATTACKER, OTHER, 22)
+        attacks.port_scan(day, 22 * HOUR, SENSORS[3], outsider(5000), range(1, 30))
         return day
 
-    scan(day_with_news(1))
-    known = Site(
-        site.folder,
-        Settings(scanners=[KnownHost(name="scanner", addresses=ATTACKER.address, scope="10.0.0.0/8")]),
-    )
+    Review(site).confirm(next(one.id for one in scan(day_with_news(1)) if one.kind == "beacon"), "engineer")
+    scanner = KnownHost(name="scanner", addresses=ATTACKER.address, scope="10.0.0.0/8")
+    known = Site(site.folder, Settings(scanners=[scanner]))
     result = learn(known, day_with_news(1).write(tmp_path / "more.pcap"), method="none")
     assert (list(result.outside_peers), result.device_hours) == (["maker.example", "203.0.3.132"], 6 * 48)
-    assert result.scanner_hours_left_out == 2
-    assert {alarm.sources[0] for alarm in scan(day_with_news(20))} == {
-        SENSOR.address,
-        OTHER.address,
-        ATTACKER.address,
-    } - {OTHER.address}
+    assert (sorted(one.kind for one in result.left_out), result.scanner_hours_left_out) == (
+        ["beacon", "scan"],
+        2,
+    )
+    assert [SENSORS[2].address] in [one.sources for one in result.accepted]
+    sources = {alarm.sources[0] for alarm in scan(day_with_news(20))}
+    assert sources == {SENSOR.address, SENSORS[3].address, ATTACKER.address}
+
+
+def test_a_sweep_does_not_hide_what_else_its_source_does(scan):
+    beacon(day := ordinary(1), outsider(7))
+    for at in (HOUR, 12 * HOUR):
+        for number in range(1, 60):
+            day.tcp(at + number / 100, SENSOR, host(number, "10.0.5"), 23, SYN)
+    assert sorted(alarm.kind for alarm in scan(day)) == ["beacon", "scan"]
+
+
+def test_a_device_that_is_silent_throughout_and_a_suppression_of_only_that(site, scan):
+    (notice,) = scan(ordinary(1, SENSORS[1:]), alarms_only=False)
+    assert (notice.detector, notice.sources) == ("silent-device", [SENSOR.address])
+    Review(site).suppress(Scope.of(notice), "away for service", "engineer", days=7)
+    assert scan(ordinary(2, SENSORS[1:]), alarms_only=False) == []
+    call(day := ordinary(3), HOUR, SENSOR, OTHER, 445)
+    assert len(scan(day)) == 1
+
+
+def test_a_joined_incident_still_tells_of_each_part(site, scan):
+    for number, (peer, port) in enumerate([(OTHER, 445), (SENSORS[2], 8443)], 1):
+        call(day := ordinary(number), HOUR, SENSOR, peer, port)
+        (alarm,) = scan(day)
+    joined, flows = Review(site).incident(alarm.id)
+    assert ("tcp/8443" in joined.incident.summary, set(flows["dst_port"])) == (True, {445, 8443})
+    assert "tcp/445" in joined.incident.evidence["other_findings"][0]["summary"]
+
+
+def test_names_that_may_be_a_persons_are_not_kept(tmp_path):
+    site, day = Site(tmp_path / "site"), ordinary(0, hours=4)
+    for name, peer in (("marker-phone.local", host(50)), ("marker.portal.example", outsider(7))):
+        day.udp(50, SENSOR, ROUTER, 53, *payloads.dns_exchange(1, name, 1, peer.packed))
+        call(day, 51, SENSOR, peer, 443)
+    learn(site, day.write(tmp_path / "day.pcap"), method="none")
+    hours = site.learned().history.hours
+    assert set(hours["host_name"]) == {None, "api.maker.example"}
+    assert set(hours["domain"]) == {peer.name for device in site.devices() for peer in device.peers}
+    assert set(hours["domain"]) == {None, "maker.example", "portal.example"}
 
 
 def test_a_device_with_little_history_borrows_from_its_kind(tmp_path):

@@ -7,16 +7,17 @@ import polars as pl
 
 from wardwatch.baseline import notices
 from wardwatch.baseline.baseline import Baseline
+from wardwatch.baseline.cases import cases_in
 from wardwatch.baseline.explained import is_explained
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import Hours
-from wardwatch.baseline.lessons import with_relation, without_lessons
+from wardwatch.baseline.lessons import without_lessons
 from wardwatch.baseline.roster import device_key
 from wardwatch.baseline.silence import active_slots
 from wardwatch.baseline.surprise import FAINT, NEW_PEER, SIGNS, with_signs
 from wardwatch.baseline.unlike import Unlike, discounted_where_known
 from wardwatch.baseline.wording import finding_of
-from wardwatch.detectors.finding import Finding
+from wardwatch.detectors.finding import Finding, Severity
 from wardwatch.devices.device import Device
 from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.incident import Incident
@@ -27,20 +28,25 @@ from wardwatch.tally import Tally
 if TYPE_CHECKING:
     from wardwatch.learning.model import Model
 
-MAX_SUSPECT_ROWS, MAX_ACTIVE_ROWS, MAX_CLAIMS, MAX_FINDINGS = 200_000, 1_000_000, 100_000, 1000
+MAX_SUSPECT_ROWS, MAX_ACTIVE_ROWS, MAX_CLAIMS = 200_000, 1_000_000, 100_000
 _DRIFT_SHARE, _DRIFT_HOURS = 0.25, 24
-_KINDS = ("beacon", "exfiltration", "flood", "anomaly")  # the most telling first
 
 
 class BaselineDetector:
-    """`lessons` are the relations of the incidents that were dismissed as false alarms."""
+    """`learned` are the baseline's devices, and `lessons` the relations of incidents dismissed as false alarms."""
 
     name = "baseline"
 
     def __init__(
-        self, baseline: Baseline, model: "Model | None", settings: Settings, lessons: Collection[str] = ()
+        self,
+        baseline: Baseline,
+        learned: Sequence[Device],
+        model: "Model | None",
+        settings: Settings,
+        lessons: Collection[str] = (),
     ) -> None:
         self._baseline, self._settings, self._lessons = baseline, settings, lessons
+        self._learned = {device_key(device): device for device in learned}
         self.roster, self._hours = baseline.roster, Hours(settings)
         self._unlike = Unlike(model, baseline.roster, settings) if model else None
         self._claims = Tally(("mac", "address"), cap=MAX_CLAIMS)
@@ -86,12 +92,14 @@ class BaselineDetector:
         rows = self._baseline.scored(self._unexplained(suspects, others), flagged)
         threshold = self._baseline.threshold(self._settings.false_alarms_per_device_day)
         self._note_drift(rows, active)
-        known = set(self._baseline.habits.devices["device"]) | set(self.roster.addresses["device"])
+        known = self._learned.keys() | set(self.roster.addresses["address"])
         by_key = {device_key(device): device for device in devices}
         return [
-            *(finding_of(case, threshold, self.name) for case in _cases(rows, threshold)),
+            *(finding_of(case, threshold, self.name) for case in cases_in(rows, threshold)),
             *(notices.new_device(device) for key, device in by_key.items() if key not in known),
-            *notices.silent(active, self._baseline.habits.devices, self._baseline.longest_silence, by_key),
+            *notices.silent(
+                active, self._baseline.habits.devices, self._baseline.longest_silence, self._learned | by_key
+            ),
         ]
 
     def _assess(self, hours: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -99,7 +107,10 @@ class BaselineDetector:
         return with_signs(rows, self._baseline.habits), active_slots(rows)
 
     def _unexplained(self, rows: pl.DataFrame, others: Sequence[Incident]) -> pl.DataFrame:
-        return without_lessons(rows.filter(~is_explained(rows, others)), self._lessons)
+        accounted = [
+            incident for incident in others if incident.severity != Severity.LOW
+        ]  # alarms, and known hosts
+        return without_lessons(rows.filter(~is_explained(rows, accounted)), self._lessons)
 
     def _note_drift(self, rows: pl.DataFrame, active: pl.DataFrame) -> None:
         share = rows.filter(pl.col("score") >= NEW_PEER).n_unique(["device", "hour"]) / max(active.height, 1)
@@ -117,42 +128,3 @@ class BaselineDetector:
 def _most_worth_keeping(rows: pl.DataFrame, cap: int) -> pl.DataFrame:
     signs = [sign for sign in SIGNS if sign in rows.columns]
     return rows.top_k(cap, by=[*([pl.sum_horizontal(signs) > 2 * FAINT] if signs else []), "hour"])
-
-
-def _cases(rows: pl.DataFrame, threshold: float) -> list[pl.DataFrame]:
-    """The rows of each finding. An hour that is well on the way to an alarm makes a notice."""
-    hour, pair = ("device", "hour"), ("source", "target")
-    without_model = pl.col("score") - pl.col("unlike").max().over(hour)
-    rows = rows.filter((pl.col("score") >= threshold) | (without_model >= NEW_PEER - FAINT / 10))
-    rows = rows.filter(
-        pl.col("weight") >= pl.col("weight").max().over(hour).clip(upper_bound=threshold) / 2.5
-    )
-    kind = (
-        pl.when(
-            pl.col("volume") > pl.max_horizontal("rate", "channel"),
-            ~pl.col("inside") | (pl.col("new_peer") > 0),
-        )
-        .then(_KINDS.index("exfiltration"))
-        .when(pl.col("channel") > 0)
-        .then(_KINDS.index("beacon"))
-        .when(pl.col("rate") > 0, pl.col("peak_publishes") > 3 * pl.col("usual_peak_publishes"))
-        .then(_KINDS.index("flood"))
-        .otherwise(_KINDS.index("anomaly"))
-    )
-    rows = with_relation(rows).with_columns(
-        source=pl.when("outgoing").then("address").otherwise("peer"),
-        target=pl.when("outgoing").then("peer").otherwise("address"),
-        # Whoever calls is the subject, if it is a device. Strangers who call one device make one incident.
-        subject=pl.when(~pl.col("outgoing") & pl.col("peer_device").is_not_null())
-        .then("peer")
-        .otherwise("address"),
-        kind=kind,
-    )
-    rows = rows.with_columns(pl.col("kind").min().over("subject", "hour")).with_columns(
-        pl.col("kind").min().over(pair).replace_strict(dict(enumerate(_KINDS))),
-        alarming=(pl.col("score") >= threshold).any().over(pair),
-    )
-    rows = rows.filter(pl.col("alarming") | ~pl.col("alarming").any().over("subject", "kind"))
-    return sorted(
-        rows.partition_by("subject", "kind"), key=lambda case: (-max(case["score"]), case["subject"][0])
-    )[:MAX_FINDINGS]

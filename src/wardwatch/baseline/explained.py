@@ -7,33 +7,46 @@ import polars as pl
 
 from wardwatch.addresses import address_number
 from wardwatch.capture.packets import SECOND
-from wardwatch.detectors.finding import MAX_LISTED, Severity
+from wardwatch.detectors.finding import MAX_LISTED
 from wardwatch.incidents.incident import Incident
 
 _MARGIN = 5 * SECOND
+_PROBE_PACKETS = 20
 
 
 def is_explained(rows: pl.DataFrame, incidents: Iterable[Incident]) -> pl.Series:
-    """For rows with `address`, `peer`, `first` and `last`: whether an alarm or a known host's activity covers them."""
+    """For hours or flows of relations: whether one of the incidents covers them.
+
+    Where an incident has more addresses than it lists, it covers a few packets with anyone, as a sweep sends,
+    and whatever comes in to a flood's target. It never covers its source's other conversations.
+    """
     spans = [
-        (*ends, incident.first_seen - _MARGIN, incident.last_seen + _MARGIN)
-        for incident in incidents
-        if incident.severity != Severity.LOW
-        for pair in _pairs(incident)
-        for ends in (pair, pair[::-1])
+        (*pair, one.first_seen - _MARGIN, one.last_seen + _MARGIN)
+        for one in incidents
+        for pair in _pairs(one)
     ]
-    schema = {"address": pl.UInt128, "peer": pl.UInt128, "start": pl.Int64, "end": pl.Int64}
-    covered, indexed = (
-        pl.DataFrame(spans, schema, orient="row"),
-        rows.select("address", "peer", "first", "last").with_row_index(),
+    schema = {"source": pl.UInt128, "target": pl.UInt128, "start": pl.Int64, "end": pl.Int64}
+    covered, outgoing = pl.DataFrame(spans, schema, orient="row"), pl.col("outgoing")
+    ends = rows.select(
+        "first",
+        "last",
+        index=pl.int_range(pl.len()),
+        brief=pl.col("packets").fill_null(0) <= _PROBE_PACKETS,
+        source=pl.when(outgoing).then("address").otherwise("peer"),
+        target=pl.when(outgoing).then("peer").otherwise("address"),
     )
-    overlaps = (pl.col("first") <= pl.col("end")) & (pl.col("last") >= pl.col("start"))
+    turned = ends.with_columns(source="target", target="source")
+    to_anyone, from_anyone = (
+        covered.filter(pl.col("target").is_null()),
+        covered.filter(pl.col("source").is_null()),
+    )
     joins = [
-        indexed.join(covered.drop_nulls(), on=("address", "peer")),
-        indexed.join(covered.filter(pl.col("peer").is_null()), on="address"),
-        indexed.join(covered.filter(pl.col("address").is_null()), on="peer"),
+        pl.concat([ends, turned]).join(covered.drop_nulls(), on=("source", "target")),
+        pl.concat([ends, turned]).filter("brief").join(to_anyone, on="source"),
+        pl.concat([ends, turned.filter("brief")]).join(from_anyone, on="target"),
     ]
-    return indexed["index"].is_in(pl.concat([join.filter(overlaps)["index"] for join in joins]).implode())
+    overlaps = (pl.col("first") <= pl.col("end")) & (pl.col("last") >= pl.col("start"))
+    return ends["index"].is_in(pl.concat([join.filter(overlaps)["index"] for join in joins]).implode())
 
 
 def _pairs(incident: Incident) -> list[tuple[int | None, int | None]]:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from wardwatch.capture.packets import TCP
-from wardwatch.devices.contacts import contacts, service_of
+from wardwatch.devices.contacts import contacts, outside_names, service_of
 from wardwatch.flows.state import State
 from wardwatch.flows.traffic import Traffic
 from wardwatch.grouping import key_of
@@ -53,7 +53,7 @@ class Hours:
                 publishes="value",
             )
         )
-        self._names.add(traffic.messages(Kind.PEER_NAME).with_columns(peer="address", host_name="text"))
+        self._names.add(outside_names(traffic, self._settings))
         self._pending += traffic.activity.height
         hour = traffic.tick // HOUR_TICKS
         if hour <= self._hour or self._pending < _WORTH_TAKING:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import polars as pl
 
 from wardwatch.baseline.habits import USUAL
+from wardwatch.incidents.incident import HEADROOM
 
 _MARK = "relation "
 _AMOUNTS = [name.removeprefix("usual_") for name in USUAL]
 _KEY = ("client", "server", "service")
-_HEADROOM = 3  # as for anything learned, a sign starts at this many times the most
 
 
 def with_relation(rows: pl.DataFrame) -> pl.DataFrame:
@@ -46,7 +46,7 @@ def without_lessons(rows: pl.DataFrame, relations: Iterable[str]) -> pl.DataFram
     matches = pl.concat([rows.join(taught, on=_KEY, suffix="_taught"), by_name], how="diagonal")
     same_side = pl.col("outgoing") == pl.col("outgoing_taught")
     far_beyond = pl.any_horizontal(
-        pl.col(name) >= _HEADROOM * pl.col(f"{name}_taught").clip(1) for name in _AMOUNTS
+        pl.col(name) >= HEADROOM * pl.col(f"{name}_taught").clip(1) for name in _AMOUNTS
     )
     grown = (same_side & far_beyond & (pl.col("volume") + pl.col("rate") > 0)).fill_null(False)
     within_lesson = (

@@ -3,15 +3,17 @@
 import polars as pl
 
 from wardwatch.baseline.hours import SLOT_TICKS
-from wardwatch.baseline.silence import silences
+from wardwatch.baseline.silence import heard_slots, silences
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.finding import Finding, Severity
 from wardwatch.detectors.phrases import address_filter, duration
 from wardwatch.devices.device import Device
 
+NOTICES = ("new-device", "silent-device", "silent-sensor")
 _SLOT = SLOT_TICKS * SECOND
 _STEADY_HOURS, _STEADY_SLOTS = 6, 24  # watched for this long, and never silent for more than two hours
 _TIMES_THE_LONGEST, _LEAST_SLOTS = 3, 4
+_FEW_DEVICES = 2
 
 
 def new_device(device: Device) -> Finding:
@@ -30,6 +32,18 @@ def silent(
 ) -> list[Finding]:
     """`watched` has each device's `hours` of history, and `longest` its longest silence in them."""
     gaps, sensor_gaps = silences(active)
+    absent = watched.join(active, on="device", how="anti").select("device")
+    # A capture that lacks many devices is of another part of the network.
+    if active.height and absent.height <= max(_FEW_DEVICES, watched.height // 5):
+        heard = heard_slots(active)["slot"]
+        gaps = pl.concat(
+            [
+                gaps,
+                absent.with_columns(
+                    slot=pl.lit(heard.min(), pl.Int64) - 1, length=pl.lit(heard.n_unique(), pl.Int64)
+                ),
+            ]
+        )
     usual = pl.col("usual").fill_null(0)
     gaps = pl.concat([gaps.join(watched.select("device", "hours"), on="device"), sensor_gaps], how="diagonal")
     gaps = gaps.join(longest.rename({"length": "usual"}), on="device", how="left", nulls_equal=True).filter(
@@ -75,4 +89,5 @@ def _notice(
         technique=None,
         packet_filter=address_filter("addr", addresses) if addresses else by_mac,
         relations=(detector,),
+        magnitude=0 if detector == "new-device" else (last - first) // SECOND,
     )

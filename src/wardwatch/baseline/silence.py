@@ -14,16 +14,20 @@ def active_slots(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def heard_slots(active: pl.DataFrame) -> pl.DataFrame:
+    """One row for each `device` and `slot` in which it was heard."""
+    bits = pl.DataFrame({"place": range(SLOTS_PER_HOUR), "bit": [1 << n for n in range(SLOTS_PER_HOUR)]})
+    heard = active.join(bits, how="cross").filter((pl.col("slots") & pl.col("bit")) != 0)
+    return heard.select("device", slot=pl.col("hour") * SLOTS_PER_HOUR + pl.col("place"))
+
+
 def silences(active: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each device's gaps, and the sensor's: the `slot` after which one starts, and its `length` in slots.
 
     A device's gap counts only the slots in which the sensor heard anyone, and may last to the end.
     """
-    bits = pl.DataFrame({"place": range(SLOTS_PER_HOUR), "bit": [1 << n for n in range(SLOTS_PER_HOUR)]})
     slots = (
-        active.join(bits, how="cross")
-        .filter((pl.col("slots") & pl.col("bit")) != 0)
-        .select("device", slot=pl.col("hour") * SLOTS_PER_HOUR + pl.col("place"))
+        heard_slots(active)
         .with_columns(heard=pl.col("slot").rank("dense").cast(pl.Int64))
         .sort("device", "slot")
     )

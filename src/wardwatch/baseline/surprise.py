@@ -25,7 +25,8 @@ _IGMP = 2
 _HOUSEKEEPING_FLOORS = _FLOORS | {"sent": 10_000, "packets": 30}  # look-ups and pings carry next to nothing
 LOOK_UPS = [UDP * 65536 + port for port in (53, 67, 68, 123, 137, 138, 546, 547, 1900, 3702, 5353, 5355)]
 _PINGS = [ICMP * 65536, ICMPV6 * 65536]
-_HOUSEKEEPING = [*LOOK_UPS, *_PINGS, _IGMP * 65536, TCP * 65536 + 53, UDP * 65536 + HIGH_PORTS]
+_IS_HOUSEKEEPING = pl.col("service").is_in([*LOOK_UPS, *_PINGS, _IGMP * 65536])
+_IS_HOUSEKEEPING |= pl.col("service").is_in([TCP * 65536 + 53, UDP * 65536 + HIGH_PORTS]) & pl.col("inside")
 _OWN_HOUSEKEEPING = pl.col("service").is_in([UDP * 65536 + 53, UDP * 65536 + 123, *_PINGS]) & pl.col(
     "outgoing"
 )
@@ -50,11 +51,7 @@ def with_signs(rows: pl.DataFrame, habits: Habits) -> pl.DataFrame:
     )
     is_new_service = pl.col("rotates").is_null()
     is_new_peer = pl.col("known_party").is_null() & (pl.col("inside") | pl.col("known_domain").is_null())
-    faint = (
-        pl.col("to_group")
-        | pl.col("service").is_in(_HOUSEKEEPING)
-        | (~pl.col("outgoing") & (pl.col("replies") == 0))
-    )
+    faint = pl.col("to_group") | _IS_HOUSEKEEPING | (~pl.col("outgoing") & (pl.col("replies") == 0))
     # Another address of a service whose addresses rotate, used as the others are.
     as_usual = pl.col("slots").bitwise_count_ones() <= 2 * pl.col("usual_slots")
     as_usual &= pl.col("peak_flows") <= _LEAST_RATIO * pl.col("usual_peak_flows").clip(1)

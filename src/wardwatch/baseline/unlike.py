@@ -49,7 +49,7 @@ def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
             **{name: flows[name] for name in ("protocol", "src_port", "dst_port")},
             "closed": flows["tick"],
         }
-    ).with_columns(service=service_of(pl.col("protocol"), pl.col("dst_port")))
+    ).with_columns(service=service_of(pl.col("protocol"), pl.col("dst_port")), outgoing=True)
 
 
 def coarse(flows: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +83,7 @@ class Unlike:
         self._scorer, self._roster, self._settings = model.stream(), roster, settings
         self._rationing = Rationing()
         self._scored = Tally(("owner", "hour"), ("scored",), cap=MAX_ROWS)
-        self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence"), cap=MAX_ROWS)
+        self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence", "packets"), cap=MAX_ROWS)
 
     @property
     def evicted(self) -> int:
@@ -109,7 +109,6 @@ class Unlike:
             evidence=(
                 exchanges * _SURE_FLOW * (pl.lit(answers["score"]) / _SURE_SCORE).clip(upper_bound=1)
             ).ceil(),
-            outgoing=True,
         ).filter(answers["attack"] == 1)
         seen_by_target = flagged.with_columns(
             mac="peer_mac", address="peer", peer_mac="mac", peer="address", outgoing=False

@@ -2,9 +2,10 @@
 
 import getpass
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
@@ -41,6 +42,8 @@ def incidents(
     context.obj = site
     if context.invoked_subcommand is None:
         list_incidents(context, site, everything, output_format)
+    elif everything or output_format != Format.text:
+        raise InputError(f"put --all and --format after `{context.invoked_subcommand}`")
 
 
 @app.command("list")
@@ -136,12 +139,10 @@ def suppress(
     from wardwatch.site.suppressions import Scope
 
     review = _open(context, site)[1]
-    if incident:
-        example = review.incident(incident)[0].incident
-        kind, source, target = kind or example.kind, source or example.sources, target or example.targets
-    scope = Scope(
-        kind and kind.lower(), detector and detector.lower(), tuple(source or ()), tuple(target or ())
-    )
+    parts: dict[str, Any] = {"kind": kind and kind.lower(), "detector": detector and detector.lower()}
+    parts |= {"sources": tuple(source or ()), "targets": tuple(target or ())}
+    given = {name: value for name, value in parts.items() if value}
+    scope = replace(Scope.of(review.incident(incident)[0].incident), **given) if incident else Scope(**given)
     decision = review.suppress(scope, reason, author or getpass.getuser(), days)
     _tell(*next(one for one in review.decisions() if one[0].number == decision.number))
 

@@ -40,7 +40,7 @@ def learn(
     if output_format == Format.json:
         spelled = {
             "summary": with_times(vars(result.summary)),
-            "left_out": list(map(incident_fields, result.left_out)),
+            **{name: list(map(incident_fields, getattr(result, name))) for name in ("left_out", "accepted")},
         }
         print(json.dumps(vars(result) | spelled, indent=2))
     else:
@@ -63,8 +63,12 @@ def describe(result: "Learning") -> list[str]:
     peers = [f"{peer} ({counted(len(users), 'device')})" for peer, users in result.outside_peers.items()]
     for title, items in (
         (
-            "Left out, as alarms that nobody has dismissed",
+            "Left out, as alarms or confirmed incidents",
             [f"{one.id} {one.summary}" for one in result.left_out],
+        ),
+        (
+            "Learned as usual despite an open alarm; confirm any that was real, and learn again",
+            [f"{one.id} {one.summary}" for one in result.accepted],
         ),
         ("Outside peers that now count as usual; check that you expect them", peers),
     ):

@@ -111,6 +111,7 @@ class CountingDetector(ABC):
             advice=advice,
             technique=self.technique,
             packet_filter=self.packet_filter(case),
+            magnitude=case.row.get("amount", case["events"]),
             relations=tuple(f"{self.name} {port}" for port in ports.top)
             if ports and ports.count <= len(ports.top)
             else (self.name,),

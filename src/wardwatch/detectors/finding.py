@@ -6,6 +6,18 @@ from typing import Any, NamedTuple, Protocol
 
 from wardwatch.flows.traffic import Traffic
 
+KINDS = (
+    "scan",
+    "flood",
+    "spoofing",
+    "brute-force",
+    "tunnel",
+    "beacon",
+    "exfiltration",
+    "stepping-stone",
+    "tampering",
+    "anomaly",
+)
 MAX_LISTED = 20  # addresses or ports in one list
 
 
@@ -44,6 +56,7 @@ class Finding:
     technique: Technique | None
     packet_filter: str
     relations: tuple[str, ...] = ()  # the behaviour that a verdict of false alarm on it would excuse
+    magnitude: int = 0  # how much of that behaviour, in the detector's own unit
 
 
 class Detector(Protocol):

@@ -92,6 +92,7 @@ class LearnedModel:
             },
             advice=_ADVICE,
             technique=None,
+            magnitude=case["events"],
             packet_filter=between(case) or "ip || ipv6",
         )
 

@@ -7,6 +7,7 @@ from wardwatch.capture.packets import ARP, SCTP, TCP, UDP
 from wardwatch.flows.direction import FIRST_EPHEMERAL_PORT, IS_SERVICE_PORT
 from wardwatch.flows.schema import PROTOCOL_NAMES
 from wardwatch.flows.traffic import Traffic
+from wardwatch.protocols.messages import Kind
 from wardwatch.settings import Settings
 
 HIGH_PORTS = 0xFFFF  # stands for all the ports that programs pick at random
@@ -62,3 +63,9 @@ def contacts(traffic: Traffic, settings: Settings) -> pl.LazyFrame:
         )
 
     return pl.concat([seen_from("src", "dst"), seen_from("dst", "src")])
+
+
+def outside_names(traffic: Traffic, settings: Settings) -> pl.LazyFrame:
+    """The `host_name` by which each `peer` was looked up. Names inside the network are often people's own."""
+    names = traffic.messages(Kind.PEER_NAME).select("first", "last", peer="address", host_name="text")
+    return names.filter(~within(pl.col("peer"), settings.inside))

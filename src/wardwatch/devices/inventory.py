@@ -11,7 +11,7 @@ from wardwatch.addresses import address_number, address_text, mac_text, within
 from wardwatch.capture.packets import SECOND
 from wardwatch.devices import identity
 from wardwatch.devices.bindings import IS_DIRECT, bindings
-from wardwatch.devices.contacts import VOLUMES, contacts, service_text
+from wardwatch.devices.contacts import VOLUMES, contacts, outside_names, service_text
 from wardwatch.devices.device import MAX_ADDRESSES, MAX_PEERS, MAX_VALUES_PER_FACT, Device, Fact, Peer
 from wardwatch.devices.identity import IS_UNSPECIFIED, PAIR
 from wardwatch.devices.makers import maker_of
@@ -68,7 +68,7 @@ class Inventory:
             rows = contacts(traffic, self._settings).collect(engine="in-memory").lazy()
             self._peers.add(rows.filter(~pl.col("to_group"), pl.col("outgoing") | (pl.col("sent") > 0)))
             self._hours.add(rows.with_columns(hour=pl.col("first") // HOUR))
-            self._names.add(peer_names(traffic).lazy())
+            self._names.add(_peer_domains(traffic, self._settings))
 
     def devices(self, posers: Collection[str] = ()) -> list[Device]:
         """What the devices at the addresses `posers` say in clinical protocols is left out."""
@@ -131,14 +131,9 @@ class Inventory:
             )
 
 
-def peer_names(traffic: Traffic) -> pl.DataFrame:
-    """Each `peer` with the registered domain, as `name`, by which the device at `src` knows it."""
-    rows = (
-        traffic.messages(Kind.PEER_NAME)
-        .select("tick", "first", "last", "src", "text", peer="address")
-        .collect()
-    )
-    return rows.with_columns(name=registered_domains(rows["text"])).drop("text").drop_nulls("name")
+def _peer_domains(traffic: Traffic, settings: Settings) -> pl.LazyFrame:
+    rows = outside_names(traffic, settings).collect(engine="in-memory")
+    return rows.lazy().with_columns(name=registered_domains(rows["host_name"])).drop_nulls("name")
 
 
 def with_device_id(rows: pl.DataFrame) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from wardwatch.detectors.finding import MAX_LISTED, Finding, Severity, Technique
 from wardwatch.devices.device import Device, Fact
 
 ALARM = Severity.MEDIUM
+HEADROOM = 3  # a verdict on so much of something holds for up to this many times as much
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Incident:
     technique: Technique | None
     wireshark_filter: str
     relations: list[str]
+    magnitude: int
     devices: list[str] = field(default_factory=list)  # the ids of those among its sources and targets
 
     @property
@@ -41,11 +43,13 @@ class Incident:
         return self.kind in ("spoofing", "stepping-stone")
 
     def covers(self, other: "Incident") -> bool:
-        """Whether another incident shows nothing that this one does not: no other host, service or sign."""
+        """Whether another incident shows nothing that this one does not: no other host or service, and not far more."""
         return (
             (self.kind, self.subject) == (other.kind, other.subject)
             and {*other.sources, *other.targets} <= {*self.sources, *self.targets}
             and set(other.relations) <= set(self.relations)
+            and other.severity <= self.severity
+            and other.magnitude <= HEADROOM * self.magnitude
         )
 
 
@@ -111,6 +115,7 @@ def _incident(findings: list[Finding]) -> Incident:
         advice=lead.advice,
         technique=next((finding.technique for finding in findings if finding.technique), None),
         wireshark_filter=filters[0] if len(filters) == 1 else " || ".join(f"({test})" for test in filters),
+        magnitude=max(finding.magnitude for finding in findings),
         relations=sorted({relation for finding in findings for relation in finding.relations}),
     )
 

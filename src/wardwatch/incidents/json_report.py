@@ -21,6 +21,6 @@ def json_report(summary: Summary, devices: Sequence[Device], incidents: Sequence
 
 
 def incident_fields(incident: Incident) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(incident).items() if name != "relations"}
+    fields = {name: value for name, value in vars(incident).items() if name not in ("relations", "magnitude")}
     technique = incident.technique._asdict() if incident.technique else None
     return with_times(fields) | {"severity": str(incident.severity), "technique": technique}

@@ -86,7 +86,10 @@ def print_incident(
     details.add_column(style="dim", no_wrap=True)
     details.add_column(overflow="fold")
     rows = [("What", incident.summary)]
-    rows += [("Also", other["summary"]) for other in incident.evidence.get("other_findings", [])[:3]]
+    rows += [
+        ("Also", other["summary"])
+        for other in incident.evidence.get("other_findings", [])[: None if in_full else 2]
+    ]
     if in_full:
         rows += [("Device", _described(devices[one])) for one in incident.devices[:3] if one in devices]
         rows += [("Numbers", _numbers(incident)), ("Advice", incident.advice)]

@@ -59,12 +59,15 @@ class Learned:
         )
 
     @cached_property
-    def history(self) -> History:
+    def devices(self) -> list[Device]:
         try:
-            devices = _DEVICES.validate_json(self._archive.read("devices.json"))
+            return _DEVICES.validate_json(self._archive.read("devices.json"))
         except _DAMAGE as error:
             raise self._damaged(error) from None
-        return History(devices, self._table("hours"), self._table("flows"))
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.devices, self._table("hours"), self._table("flows"))
 
     def _table(self, name: str) -> pl.DataFrame:
         try:

@@ -7,6 +7,7 @@ import polars as pl
 
 from wardwatch.addresses import address_text, within
 from wardwatch.baseline.baseline import learn_baseline
+from wardwatch.baseline.detector import BaselineDetector
 from wardwatch.baseline.explained import is_explained
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import RELATION, Hours
@@ -22,10 +23,11 @@ from wardwatch.site.ensemble import FEWEST_FLOWS, train_site_model
 from wardwatch.site.folder import Site
 from wardwatch.site.learned import History, save_learned
 from wardwatch.site.ordinary_flows import OrdinaryFlows, ends_of
-from wardwatch.site.review import DISMISSED, FALSE_ALARM, REPEATS_FALSE_ALARM, Review
+from wardwatch.site.review import CONFIRMED, FALSE_ALARM, OPEN, REPEATS_FALSE_ALARM, Review
 from wardwatch.site.scanning import scan_and_keep
 
 NO_MODEL = "none"
+_HOURS_OF_A_SERVICE = 3
 MAX_HOUR_ROWS = 3_000_000  # about three weeks of a thousand devices; the latest stay
 
 
@@ -35,6 +37,7 @@ class Learning:
     devices: int
     device_hours: int
     left_out: list[Incident]
+    accepted: list[Incident]  # open alarms of the earlier baseline, whose traffic is now usual
     scanner_hours_left_out: int
     outside_peers: dict[str, list[str]]  # each domain or address, with the ids of the devices that use it
     method: str | None
@@ -57,7 +60,10 @@ class _Watcher:
     def hours(self) -> pl.DataFrame:
         """Learning the same traffic again adds nothing."""
         hours = pl.concat([*self._parts, self._hours.unfinished()]).sort("packets", "publishes")
-        return hours.unique((*RELATION, "hour"), keep="last").top_k(MAX_HOUR_ROWS, by="last")
+        hours = hours.unique((*RELATION, "hour"), keep="last").top_k(MAX_HOUR_ROWS, by="last")
+        # A name that was used once may tell of one person. A service's name recurs.
+        recurs = pl.col("hour").n_unique().over("host_name") >= _HOURS_OF_A_SERVICE
+        return hours.with_columns(pl.when(recurs).then("host_name"))
 
 
 def learn(
@@ -70,10 +76,8 @@ def learn(
 ) -> Learning:
     """Adds to what the site has learned, unless `afresh`. The earlier baseline stands until the new one is whole."""
     learned = None if afresh else site.learned()
-    earlier, method = (
-        learned.history if learned else None,
-        (method or (learned.method if learned else DEFAULT_METHOD)).lower(),
-    )
+    earlier = learned.history if learned else None
+    method = (method or (learned.method if learned else DEFAULT_METHOD)).lower()
     if method != NO_MODEL:
         make_estimator(method)  # an unknown name is refused before the long work
     watcher = _Watcher(site, earlier)
@@ -82,18 +86,14 @@ def learn(
         raise InputError(f"{scan.summary.damage[0]}, so nothing was learned")
     devices = _merged([*(earlier.devices if earlier else ()), *scan.devices])
     hours, flows = watcher.hours(), watcher.flows.rows()
-    unwanted = _unwanted(site, scan.summary)
+    roster, (unwanted, unreviewed) = roster_of(devices, hours), _incidents_within(site, hours)
     scanners = [network for scanner in site.settings.scanners for network in scanner.addresses]
     by_scanner = within(pl.col("address"), scanners) | within(pl.col("peer"), scanners)
     scanner_hours = hours.filter(by_scanner).height
-    roster = roster_of(devices, hours)
     hours = hours.filter(~is_explained(hours, unwanted), ~by_scanner)
     ends = ends_of(flows)
-    flows = flows.filter(
-        ~is_explained(ends, unwanted)
-        & ends.with_columns(keep=~by_scanner)["keep"]
-        & roster.owner_of(ends).is_not_null()
-    )
+    is_ordinary = ~is_explained(ends, unwanted) & ~ends.with_columns(drop=by_scanner)["drop"]
+    flows = flows.filter(is_ordinary, roster.owner_of(ends).is_not_null())
     rows = with_parties(hours, roster, site.settings)
     if rows.is_empty():
         raise InputError("the input has no ordinary traffic of a device, so nothing was learned")
@@ -114,6 +114,7 @@ def learn(
         devices=baseline.habits.devices.height,
         device_hours=int(baseline.habits.devices["hours"].sum()),
         left_out=unwanted,
+        accepted=unreviewed,
         scanner_hours_left_out=scanner_hours,
         outside_peers=_outside_peers(rows, devices),
         method=method if model_name else None,
@@ -122,16 +123,23 @@ def learn(
     )
 
 
-def _unwanted(site: Site, summary: Summary) -> list[Incident]:
-    """The alarms in this traffic, from now or from an earlier scan of it, unless they were dismissed as false."""
-    return [
-        one.incident
-        for one in Review(site).incidents()
-        if one.incident.is_alarm
-        and not (one.status == DISMISSED and one.reason in (FALSE_ALARM, REPEATS_FALSE_ALARM))
-        and one.incident.first_seen <= (summary.last_seen or 0)
-        and one.incident.last_seen >= (summary.first_seen or 0)
-    ]
+def _incidents_within(site: Site, hours: pl.DataFrame) -> tuple[list[Incident], list[Incident]]:
+    """Those whose traffic is left out, and the baseline's own open alarms, which learning now accepts."""
+    first, last = hours.select(pl.min("first").fill_null(0), pl.max("last").fill_null(0)).row(0)
+    unwanted, unreviewed = [], []
+    for one in Review(site).incidents():
+        incident = one.incident
+        if (
+            incident.first_seen > last
+            or incident.last_seen < first
+            or one.reason in (FALSE_ALARM, REPEATS_FALSE_ALARM)
+        ):
+            continue
+        if incident.is_alarm and incident.detector == BaselineDetector.name and one.status == OPEN:
+            unreviewed.append(incident)
+        elif incident.is_alarm or one.status == CONFIRMED:
+            unwanted.append(incident)
+    return unwanted, unreviewed
 
 
 def _merged(devices: list[Device]) -> list[Device]:

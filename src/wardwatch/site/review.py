@@ -7,6 +7,10 @@ from dataclasses import asdict, dataclass
 import polars as pl
 from sqlalchemy import Connection
 
+from wardwatch.baseline.detector import BaselineDetector
+from wardwatch.baseline.notices import NOTICES
+from wardwatch.detectors.learned import LearnedModel
+from wardwatch.detectors.registry import DETECTORS
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
 from wardwatch.site.folder import Site
@@ -14,10 +18,12 @@ from wardwatch.site.suppressions import Scope, scopes_in_force
 from wardwatch.store import decisions, incidents
 from wardwatch.store.decisions import CONFIRM, DISMISS, SUPPRESS, Decision
 from wardwatch.store.incidents import StoredIncident
+from wardwatch.text import printable
 
 FALSE_ALARM, REPEATS_FALSE_ALARM = "false-alarm", "repeats a false alarm"
 DISMISSAL_REASONS = (FALSE_ALARM, "authorised", "duplicate")
 OPEN, CONFIRMED, DISMISSED, SUPPRESSED = "open", "confirmed", "dismissed", "suppressed"
+_DETECTORS = {detector.name for detector in (*DETECTORS, BaselineDetector, LearnedModel)} | set(NOTICES)
 MAX_NOTE, MAX_DAYS = 2000, 3650
 
 
@@ -95,6 +101,8 @@ class Review:
             raise InputError(
                 f"a suppression needs a reason, and lasts for more than 0 and at most {MAX_DAYS:,} days"
             )
+        if scope.detector and scope.detector not in _DETECTORS:
+            raise InputError(f"there is no detector '{scope.detector}'")
         details = {
             "scope": asdict(scope),
             "reason": _limited(reason),
@@ -119,4 +127,4 @@ class Review:
 def _limited(text: str) -> str:
     if len(text) > MAX_NOTE:
         raise InputError(f"a note or reason has at most {MAX_NOTE:,} characters")
-    return text
+    return printable(text)

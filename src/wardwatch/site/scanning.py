@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from wardwatch.baseline.detector import BaselineDetector
 from wardwatch.capture.timeline import Inputs, Progress, Timeline
 from wardwatch.detectors.learned import LearnedModel
+from wardwatch.errors import InputError
 from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.samples import FlowSamples
 from wardwatch.pipeline import Scan, Scanner
@@ -35,6 +36,10 @@ def baseline_detector(site: Site) -> BaselineDetector | None:
         if learned.model_path:
             from wardwatch.site.ensemble import NORMAL, with_verdicts
 
+            if not learned.model_path.is_file():
+                raise InputError(
+                    f"{learned.model_path} is missing; restore it, or run `wardwatch learn` again"
+                )
             kinds = {one.id: one.kind for one in standing.confirmed} | {
                 one.id: NORMAL for one in standing.false_alarms
             }
@@ -44,7 +49,7 @@ def baseline_detector(site: Site) -> BaselineDetector | None:
                 [(key, kinds[key], rows) for key, rows in samples.items() if rows is not None],
             )
     lessons = [relation for incident in standing.false_alarms for relation in incident.relations]
-    return BaselineDetector(learned.baseline, model, site.settings, lessons)
+    return BaselineDetector(learned.baseline, learned.devices, model, site.settings, lessons)
 
 
 def scan_and_keep(
@@ -66,8 +71,10 @@ def scan_and_keep(
     result = scanner.result(site.assets())
     flows, totals = samples.of(result.incidents), scanner.inventory.hourly_totals()
     with site.store.writing() as connection:
-        devices.save_devices(connection, site.network, result.devices)
-        devices.save_hourly_totals(connection, site.network, totals)
+        stored_ids = devices.save_devices(connection, site.network, result.devices)
+        devices.save_hourly_totals(
+            connection, site.network, totals.with_columns(totals["device"].replace(stored_ids))
+        )
         stored = [
             incidents.save_incident(connection, site.network, one, flows.get(one.id))
             for one in result.incidents

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from ipaddress import ip_address, ip_network
 
+from wardwatch.detectors.finding import KINDS, MAX_LISTED
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
 from wardwatch.store.decisions import SUPPRESS, Decision
@@ -18,12 +19,23 @@ class Scope:
     detector: str | None = None
     sources: tuple[str, ...] = ()  # addresses or networks
     targets: tuple[str, ...] = ()
+    subject: str | None = None
+
+    @classmethod
+    def of(cls, incident: Incident) -> "Scope":
+        """The same again: about the same subject, and with no other hosts unless it had more than it lists."""
+        sources, targets = (
+            tuple(hosts) * (len(hosts) < MAX_LISTED) for hosts in (incident.sources, incident.targets)
+        )
+        return cls(incident.kind, None, sources, targets, incident.subject)
 
     def __post_init__(self) -> None:
         if not any(asdict(self).values()):
             raise InputError(
                 "a suppression needs a scope: an incident, a kind, a detector, a source or a target"
             )
+        if self.kind not in (None, *KINDS):
+            raise InputError(f"there is no kind '{self.kind}'; the kinds are {', '.join(KINDS)}")
         for text in (*self.sources, *self.targets):
             try:
                 ip_network(text, strict=False)
@@ -45,6 +57,7 @@ class Scope:
         }
         return (
             self.kind in (None, incident.kind)
+            and self.subject in (None, incident.subject)
             and (self.detector is None or detectors == {self.detector})
             and _all_within(incident.sources, self.sources)
             and _all_within(incident.targets, self.targets)

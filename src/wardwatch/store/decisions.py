@@ -9,6 +9,7 @@ from sqlalchemy import Connection, insert, select, update
 from wardwatch.errors import InputError
 from wardwatch.store import tables
 from wardwatch.store.incidents import note_revision
+from wardwatch.text import printable
 
 CONFIRM, DISMISS, SUPPRESS = "confirm", "dismiss", "suppress"
 _table = tables.decisions
@@ -36,7 +37,7 @@ def load_decisions(connection: Connection) -> list[Decision]:
 
 
 def record_decision(connection: Connection, action: str, author: str, **details: Any) -> Decision:
-    added = insert(_table).values(action=action, author=author, made=int(time.time()), **details)
+    added = insert(_table).values(action=action, author=printable(author), made=int(time.time()), **details)
     decision = Decision(**connection.execute(added.returning(_table)).mappings().one())
     if decision.incident:
         note_revision(connection, decision.incident)
@@ -45,7 +46,7 @@ def record_decision(connection: Connection, action: str, author: str, **details:
 
 def undo_decision(connection: Connection, number: int, author: str) -> Decision:
     standing = update(_table).where(_table.c.number == number, _table.c.undone.is_(None))
-    undone = standing.values(undone=int(time.time()), undone_by=author).returning(_table)
+    undone = standing.values(undone=int(time.time()), undone_by=printable(author)).returning(_table)
     row = connection.execute(undone).mappings().first()
     if row is None:
         raise InputError(f"there is no decision {number} that still stands")

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 import polars as pl
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, delete, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from wardwatch.devices.assets import Assets, with_asset
 from wardwatch.devices.contacts import VOLUMES
@@ -23,7 +23,8 @@ def load_devices(connection: Connection, network: str) -> list[Device]:
     return in_order([with_asset(device, assets) for device in _stored(connection, network).values()])
 
 
-def save_devices(connection: Connection, network: str, seen: list[Device]) -> None:
+def save_devices(connection: Connection, network: str, seen: list[Device]) -> dict[str, str]:
+    """Returns the id under which each device is stored."""
     stored, table = _stored(connection, network), tables.devices
     # A host that one capture shows through a router and another on its own link is one device.
     holders = {address: one.id for one in (*stored.values(), *seen) if one.mac for address in one.addresses}
@@ -33,6 +34,10 @@ def save_devices(connection: Connection, network: str, seen: list[Device]) -> No
         key = device.mac or holders.get(device.id, device.id)
         known = merged.get(key) or stored.get(key)
         merged[key] = with_role(known.merged(device)) if known else replace(device, asset=Asset())
+    totals = tables.hourly_totals
+    for device in absorbed:
+        moved = update(totals).prefix_with("OR REPLACE").values(device=holders[device.id])
+        connection.execute(moved.where(totals.c.network == network, totals.c.device == device.id))
     if merged:
         outdated = [{"key": key} for key in (*merged, *(one.id for one in absorbed))]
         connection.execute(
@@ -40,6 +45,7 @@ def save_devices(connection: Connection, network: str, seen: list[Device]) -> No
         )
         rows = [{"id": key, "document": _DEVICE.dump_python(one, mode="json")} for key, one in merged.items()]
         connection.execute(insert(table).values(network=network, stored=int(time.time())), rows)
+    return {device.id: device.mac or holders.get(device.id, device.id) for device in seen}
 
 
 def load_assets(connection: Connection, network: str) -> Assets:

@@ -14,7 +14,9 @@ from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.finding import MAX_LISTED
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
+from wardwatch.incidents.samples import FLOWS_PER_INCIDENT
 from wardwatch.store import tables
+from wardwatch.text import printable, rfc3339
 
 RECURS_WITHIN = 7 * 86_400 * SECOND
 _INCIDENT = TypeAdapter(Incident)
@@ -42,7 +44,7 @@ def load_incidents(connection: Connection, network: str, judged_only: bool = Fal
 
 
 def find_incident(connection: Connection, network: str, start_of_id: str) -> StoredIncident:
-    query = _query(network).where(_table.c.id.startswith(start_of_id.lower(), autoescape=True))
+    query = _query(network).where(_table.c.id.startswith(printable(start_of_id).lower(), autoescape=True))
     rows = connection.execute(query.limit(2)).all()
     if len(rows) != 1 or not start_of_id:
         raise InputError(
@@ -72,6 +74,9 @@ def save_incident(
     joined = _joined(known.incident, found)
     if known.verdict is None and _INCIDENT.dump_json(joined) != _INCIDENT.dump_json(known.incident):
         known = replace(known, revision=known.revision + 1)
+        if flows is not None and (earlier := load_flows(connection, found.id)) is not None:
+            both = pl.concat([earlier.head(FLOWS_PER_INCIDENT // 2), flows], how="diagonal_relaxed")
+            flows = both.unique(maintain_order=True).head(FLOWS_PER_INCIDENT)
         changes = update(_table).where(_table.c.id == found.id)
         connection.execute(changes.values(revision=known.revision, **_columns(joined, flows)))
     return replace(known, incident=found)
@@ -101,8 +106,17 @@ def _joined(old: Incident, new: Incident) -> Incident:
         name: list(dict.fromkeys(getattr(lead, name) + getattr(other, name)))[:MAX_LISTED]
         for name in ("sources", "targets", "devices")
     }
+    evidence = lead.evidence
+    if other.last_seen < lead.first_seen or other.first_seen > lead.last_seen:  # else it is the same traffic
+        when = (
+            f"{other.summary.removesuffix('.')}, up to {rfc3339(other.last_seen)[:16].replace('T', ' ')} UTC."
+        )
+        told = [{"detector": other.detector, "summary": when}, *other.evidence.get("other_findings", [])]
+        evidence = evidence | {"other_findings": [*evidence.get("other_findings", []), *told][:MAX_LISTED]}
     return replace(
         lead,
+        evidence=evidence,
+        magnitude=max(old.magnitude, new.magnitude),
         first_seen=min(old.first_seen, new.first_seen),
         last_seen=max(old.last_seen, new.last_seen),
         relations=sorted({*old.relations, *new.relations}),
