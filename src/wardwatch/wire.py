@@ -5,6 +5,7 @@ import numpy as np
 from wardwatch.kernels import Bytes, Int, inline
 
 IPV4_MAPPED = 0xFFFF << 32  # an IPv4 address is held as ::ffff:a.b.c.d
+ADDRESSES = dict.fromkeys(("src_high", "src_low", "dst_high", "dst_low"), "i8")  # the fields of both ends
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 

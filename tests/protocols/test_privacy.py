@@ -2,6 +2,9 @@
 
 import base64
 import json
+import sqlite3
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -22,7 +25,9 @@ COMMANDS = [
     "scan",
     "scan --format json",
     "scan --site site",
+    "learn --site site --method none --format json",
     "devices --format json",
+    "devices --format csv",
     "flows -o flows.csv",
     "flows -o flows.parquet",
 ]
@@ -79,7 +84,19 @@ def leaks(content):
 
 
 def contents(path):
-    return pl.read_parquet(path).write_csv().encode() if path.suffix == ".parquet" else path.read_bytes()
+    """With whatever is packed inside it unpacked."""
+
+    def unpacked(content):
+        return pl.read_parquet(content).write_csv().encode() if content.startswith(b"PAR1") else content
+
+    parts = [path.read_bytes()]
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            parts = [archive.read(name) for name in archive.namelist()]
+    elif path.suffix == ".db":
+        with closing(sqlite3.connect(path)) as store:
+            parts += [flows for (flows,) in store.execute("SELECT flows FROM incidents WHERE flows NOT NULL")]
+    return b"\n".join(map(unpacked, parts))
 
 
 @pytest.fixture

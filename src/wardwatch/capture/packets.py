@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from wardwatch.kernels import Bytes, Int, Record, Table, inline, record
+from wardwatch.wire import ADDRESSES
 
 SECOND = 1_000_000_000
 MAX_RECORD_BYTES = 16 << 20  # far above any real frame: Wireshark stops at 256 KiB
@@ -36,10 +37,7 @@ FRAME = record(time="i8", start="i4", captured="i4", length="u4", link_type="i4"
 
 PACKET = record(
     time="i8",  # nanoseconds since 1970
-    src_high="i8",
-    src_low="i8",
-    dst_high="i8",
-    dst_low="i8",
+    **ADDRESSES,
     src_mac="i8",
     dst_mac="i8",
     digest="i8",  # of what stays the same from one hop to the next

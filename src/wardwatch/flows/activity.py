@@ -6,15 +6,13 @@ from wardwatch.flows.state import Memory
 from wardwatch.flows.statistics import copy_endpoints, time_span
 from wardwatch.flows.tcp import state_of
 from wardwatch.kernels import Int, Record, inline, record
+from wardwatch.wire import ADDRESSES
 
 ACTIVITY = record(
     tick="i8",
     first="i8",
     last="i8",
-    src_high="i8",
-    src_low="i8",
-    dst_high="i8",
-    dst_low="i8",
+    **ADDRESSES,
     src_mac="i8",
     dst_mac="i8",
     # Counts are of what is new in this report; flags and state are of the whole flow so far.

@@ -9,7 +9,7 @@ from wardwatch.capture.network import icmp_counterpart
 from wardwatch.capture.packets import ARP, ICMP, ICMPV6, SCTP, TCP, UDP
 from wardwatch.columns import fields_of
 from wardwatch.flows.community_id import community_ids
-from wardwatch.flows.state import State
+from wardwatch.flows.state import FLAG_COUNTS, State
 from wardwatch.flows.statistics import CLOSED_FLOW, CLOSED_SIDE
 from wardwatch.flows.text import address_texts, mac_texts
 from wardwatch.kernels import Table
@@ -20,7 +20,6 @@ _NAMED_PROTOCOLS = {ICMP: "icmp", 2: "igmp", TCP: "tcp", UDP: "udp", 47: "gre", 
 _NAMED_PROTOCOLS |= {89: "ospf", 103: "pim", 112: "vrrp", SCTP: "sctp", ARP: "arp"}
 PROTOCOL_NAMES = [_NAMED_PROTOCOLS.get(number, f"ip-{number}") for number in range(ARP + 1)]
 _STATE_NAMES = [state.name.lower().replace("_", "-") for state in State]
-_FLAG_COUNTS = [f"{flag}_count" for flag in ("syn", "ack", "fin", "rst", "psh", "urg")]
 _SIDE_COUNTS = ["packets", "bytes", "ip_bytes", "payload_bytes"]
 _SIDE_FIGURES = [name for name in CLOSED_SIDE.names or () if CLOSED_SIDE[name].kind == "f"]
 
@@ -85,7 +84,7 @@ def _columns() -> list[pl.Expr]:
         pl.col("mac_changed"),
         *_only(pl.col("vlan") != 0, "vlan"),
         _named("state", _STATE_NAMES),
-        *_only(is_tcp, *_FLAG_COUNTS),
+        *_only(is_tcp, *FLAG_COUNTS),
         pl.col("syn_ack_time", "rtt").fill_nan(None),
     ]
     for side in ("src", "dst"):

@@ -9,6 +9,7 @@ import numpy as np
 from wardwatch.capture.packets import Fate
 from wardwatch.flows.clock import CLOCKS
 from wardwatch.kernels import Table, record
+from wardwatch.wire import ADDRESSES
 
 MAX_OPEN_FLOWS = 1 << 18
 RECENT_SLOTS = 1 << 14
@@ -26,11 +27,10 @@ class State(IntEnum):
     RESET = 6
 
 
+FLAG_COUNTS = {f"{flag}_count": "u4" for flag in ("syn", "ack", "fin", "rst", "psh", "urg")}
+
 FLOW = record(
-    src_high="i8",
-    src_low="i8",
-    dst_high="i8",
-    dst_low="i8",
+    **ADDRESSES,
     src_port="u2",
     dst_port="u2",
     protocol="u2",
@@ -40,12 +40,7 @@ FLOW = record(
     syn_time="i8",
     syn_ack_time="i8",
     ack_time="i8",
-    syn_count="u4",
-    ack_count="u4",
-    fin_count="u4",
-    rst_count="u4",
-    psh_count="u4",
-    urg_count="u4",
+    **FLAG_COUNTS,
     has_ports="?",
     to_group="?",
     established="?",

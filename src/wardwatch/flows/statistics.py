@@ -5,16 +5,15 @@ import math
 import numpy as np
 
 from wardwatch.capture.packets import NO_MAC, SECOND
+from wardwatch.flows.state import FLAG_COUNTS
 from wardwatch.flows.tcp import state_of
 from wardwatch.kernels import Int, Record, inline, record
+from wardwatch.wire import ADDRESSES
 
 LONGEST_ACTIVE_GAP = SECOND  # a longer gap is idle time
 
 CLOSED_FLOW = record(
-    src_high="i8",
-    src_low="i8",
-    dst_high="i8",
-    dst_low="i8",
+    **ADDRESSES,
     start="i8",
     end="i8",
     tick="i8",
@@ -22,12 +21,7 @@ CLOSED_FLOW = record(
     duration="f4",
     syn_ack_time="f4",
     rtt="f4",
-    syn_count="u4",
-    ack_count="u4",
-    fin_count="u4",
-    rst_count="u4",
-    psh_count="u4",
-    urg_count="u4",
+    **FLAG_COUNTS,
     src_port="u2",
     dst_port="u2",
     protocol="u2",
