@@ -48,8 +48,9 @@ def show_compared(title, rows, kind):
 
 def wustl(data):
     show_compared("WUSTL-EHMS by time", dataset(data / WUSTL), "time")
-    budgeted = compare(dataset(data / WUSTL), [Recipe(false_alarm_rate=0.005)], "time", seeds=SEEDS)
-    show("WUSTL-EHMS by time at 0.5%, default", budgeted["default"]["runs"])
+    for title, recipe in (("at 0.5%", Recipe(false_alarm_rate=0.005)), ("in 120 s", Recipe(time_budget=120))):
+        runs = compare(dataset(data / WUSTL), [recipe], "time", seeds=SEEDS)["default"]["runs"]
+        show(f"WUSTL-EHMS by time, default {title}", runs)
     show_compared("WUSTL-EHMS by time, without Flgs", dataset(data / WUSTL, drop=["Flgs"]), "time")
 
 

@@ -47,7 +47,7 @@ def tables(data, folder):
         for rate in RATES:
             table = whole if rate == 1 else labelled_flows(capture, attack, rate, folder)
             parts[rate].append(table.with_columns(tested=pl.col("end") > cut))
-    return {rate: pl.concat(found).sort("end") for rate, found in parts.items()}
+    return {rate: pl.concat(found, how="diagonal").sort("end") for rate, found in parts.items()}
 
 
 def main(data):
