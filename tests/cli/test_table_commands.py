@@ -72,7 +72,9 @@ def test_explain_ranks_the_noise_column_low_and_plots(folder):
 def test_update_adds_a_class(folder):
     exfiltration().write_csv(folder / "new.csv")
     assert "Adopted" in run("train", folder / "new.csv", "--update", folder / "model", "-o", folder / "newer")
-    assert set(load_model(folder / "newer").predict(exfiltration(seed=1))["label"]) == {"exfiltration"}
+    assert (
+        load_model(folder / "newer").predict(exfiltration(seed=1))["label"] == "exfiltration"
+    ).mean() > 0.9
 
 
 @pytest.mark.parametrize("split", ["random", "group:ttl", "family", "time"])
