@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from wardwatch.kernels import Bytes, Table
 
 _SMALL_BYTES = 1 << 18
-_MOST_KEPT = 6
+_MOST_KEPT = 5
 
 
 class Recycler:

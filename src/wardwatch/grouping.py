@@ -80,3 +80,16 @@ def _fold(groups: Table, values: Table, operation: int, totals: Table) -> None:
             if operation == _LEAST
             else max(total, value)
         )
+
+
+def ranks_of(keys: pl.Series) -> Table:
+    """For each row, how many earlier rows have its key."""
+    ranks = number_groups(keys)[1]
+    _count_earlier(ranks)
+    return ranks
+
+
+@kernel
+def _count_earlier(previous: Table) -> None:
+    for row in range(len(previous)):
+        previous[row] = 0 if previous[row] == NONE else previous[previous[row]] + 1

@@ -1,8 +1,12 @@
 """The one way from captures to devices and incidents."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import TYPE_CHECKING
+
+import polars as pl
 
 from wardwatch.capture.timeline import Inputs, Progress, Timeline
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
@@ -18,12 +22,15 @@ from wardwatch.flows.state import MAX_OPEN_FLOWS
 from wardwatch.flows.summary import Summary, summarise
 from wardwatch.flows.traffic import Traffic, observe
 from wardwatch.incidents.incident import ALARM, Incident, group_findings
+from wardwatch.incidents.samples import spans_of
 from wardwatch.settings import Settings
 from wardwatch.threads import in_background
 
 if TYPE_CHECKING:
     from wardwatch.baseline.detector import BaselineDetector
     from wardwatch.learning.model import Model
+
+_STAGE_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -80,15 +87,18 @@ class Scanner:
     def read(self, timeline: Timeline) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
         self._reading = timeline.reading
-        for traffic in in_background(observe(in_background(timeline), self._meter, self._inspector), ahead=1):
-            self.inventory.advance(traffic)
-            for detector in self._all_detectors():
-                detector.advance(traffic)
-            yield traffic
+        stages = [self.inventory, *reversed(self._all_detectors())]  # the slowest first
+        observed = observe(in_background(timeline), self._meter, self._inspector)
+        # The stages share no state, and spend their time in Polars and kernels, which release the GIL.
+        with ThreadPoolExecutor(_STAGE_THREADS) as threads:
+            for traffic in in_background(observed, ahead=1):
+                list(threads.map(methodcaller("advance", traffic), stages))
+                yield traffic
 
-    def incidents(self) -> list[Incident]:
-        """As they stand so far."""
-        return self._incidents(self._findings(), [])
+    def spans_of_interest(self) -> pl.DataFrame:
+        """For `FlowSamples`: what is, or may yet become, part of an incident."""
+        spans = spans_of(group_findings(self._findings()))
+        return pl.concat([spans, self._baseline.spans_of_interest()]) if self._baseline else spans
 
     def result(self, assets: Assets) -> Scan:
         findings = self._findings()
@@ -96,17 +106,14 @@ class Scanner:
         posers = [one for one in findings if one.detector in POSING_DETECTORS and one.severity >= ALARM]
         devices = self.inventory.devices({address for one in posers for address in one.sources})
         devices = [with_asset(device, assets) for device in devices]
-        incidents = self._incidents(findings, devices)
+        findings += self._baseline.findings(group_findings(findings), devices) if self._baseline else []
+        incidents = group_findings(findings, devices)
         evicted = self._inspector.losses | {"inventory": self.inventory.evicted}
         evicted |= {detector.name: detector.evicted for detector in self._all_detectors()}
         return Scan(summarise(self._meter, self._reading, evicted), devices, incidents)
 
     def _findings(self) -> list[Finding]:
         return [finding for detector in self.detectors for finding in detector.findings()]
-
-    def _incidents(self, findings: list[Finding], devices: Sequence[Device]) -> list[Incident]:
-        unusual = self._baseline.findings(group_findings(findings), devices) if self._baseline else []
-        return group_findings(findings + unusual, devices)
 
     def _all_detectors(self) -> "list[Detector | BaselineDetector]":
         return [*self.detectors, self._baseline] if self._baseline else [*self.detectors]

@@ -4,6 +4,7 @@ import base64
 import json
 import sqlite3
 import zipfile
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -95,7 +96,10 @@ def contents(path):
             parts = [archive.read(name) for name in archive.namelist()]
     elif path.suffix == ".db":
         with closing(sqlite3.connect(path)) as store:
-            parts += [flows for (flows,) in store.execute("SELECT flows FROM incidents WHERE flows NOT NULL")]
+            parts += [
+                zlib.decompress(flows)
+                for (flows,) in store.execute("SELECT flows FROM incidents WHERE flows NOT NULL")
+            ]
     return b"\n".join(map(unpacked, parts))
 
 

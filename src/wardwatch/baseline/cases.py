@@ -1,16 +1,20 @@
 """Groups scored hours into the cases that become findings."""
 
+from typing import Any
+
 import polars as pl
 
+from wardwatch.baseline.habits import USUAL
 from wardwatch.baseline.lessons import with_relation
-from wardwatch.baseline.surprise import FAINT, NEW_PEER
+from wardwatch.baseline.surprise import FAINT, NEW_PEER, SIGNS
 
-MAX_CASES = 1000
+MAX_CASES, MAX_RELATIONS = 1000, 50
+Relation = dict[str, Any]
 _KINDS = ("beacon", "exfiltration", "flood", "anomaly")  # the most telling first
 
 
-def cases_in(rows: pl.DataFrame, threshold: float) -> list[pl.DataFrame]:
-    """The rows of each finding. An hour that is well on the way to an alarm makes a notice."""
+def cases_in(rows: pl.DataFrame, threshold: float) -> list[list[Relation]]:
+    """The relations of each finding. An hour that is well on the way to an alarm makes a notice."""
     hour, pair = ("device", "hour"), ("source", "target")
     without_model = pl.col("score") - pl.col("unlike").max().over(hour)
     rows = rows.filter((pl.col("score") >= threshold) | (without_model >= NEW_PEER - FAINT / 10))
@@ -48,6 +52,25 @@ def cases_in(rows: pl.DataFrame, threshold: float) -> list[pl.DataFrame]:
         alarming=(pl.col("score") >= threshold).any().over(pair),
     )
     rows = rows.filter(pl.col("alarming") | ~pl.col("alarming").any().over("subject", "kind"))
-    return sorted(
-        rows.partition_by("subject", "kind"), key=lambda case: (-max(case["score"]), case["subject"][0])
-    )[:MAX_CASES]
+    relations = _summed(rows).sort(
+        "weight", "outgoing", "last", "peer", "service", "address", descending=True
+    )
+    relations = relations.filter(pl.int_range(pl.len()).over("subject", "kind") < MAX_RELATIONS)
+    cases: dict[tuple[int, str], list[Relation]] = {}
+    for relation in relations.iter_rows(named=True):
+        cases.setdefault((relation["subject"], relation["kind"]), []).append(relation)
+    return sorted(cases.values(), key=lambda case: not case[0]["alarming"])[:MAX_CASES]
+
+
+def _summed(rows: pl.DataFrame) -> pl.DataFrame:
+    """One row for each relation of a case, with the most that any of its hours showed, and its totals."""
+    amounts = [*USUAL, *(name.removeprefix("usual_") for name in USUAL)]
+    relation = ("subject", "kind", "alarming", "address", "peer", "service", "outgoing")
+    return rows.group_by(relation).agg(
+        pl.col("source", "target", "client", "server").first(),
+        pl.col(*SIGNS, *amounts, "weight", "score", "last", "domain").max(),
+        pl.col("first", "hour").min(),
+        pl.col("flagged").sum(),
+        pl.col("flows", "sent").sum().name.prefix("total_"),
+        labels=pl.col("label").drop_nulls().unique().sort(),
+    )

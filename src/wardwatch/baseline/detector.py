@@ -96,11 +96,17 @@ class BaselineDetector:
         by_key = {device_key(device): device for device in devices}
         return [
             *(finding_of(case, threshold, self.name) for case in cases_in(rows, threshold)),
-            *(notices.new_device(device) for key, device in by_key.items() if key not in known),
+            *notices.new_devices([device for key, device in by_key.items() if key not in known]),
             *notices.silent(
                 active, self._baseline.habits.devices, self._baseline.longest_silence, self._learned | by_key
             ),
         ]
+
+    def spans_of_interest(self) -> pl.DataFrame:
+        """For `FlowSamples`: the hours of relations that have shown a sign so far. Each pair of hosts is a group."""
+        suspects = pl.concat([*self._suspects, self._assess(self._hours.unfinished())[0]])
+        spans = suspects.group_by(src="address", dst="peer").agg(pl.min("first"), pl.max("last"))
+        return spans.with_columns(group=-1 - pl.int_range(pl.len()))
 
     def _assess(self, hours: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows = with_parties(hours, self.roster, self._settings, self._claims.rows())

@@ -4,6 +4,7 @@ import polars as pl
 
 from wardwatch.capture.packets import TCP
 from wardwatch.devices.contacts import contacts, outside_names, service_of
+from wardwatch.devices.identity import IS_UNSPECIFIED
 from wardwatch.flows.state import State
 from wardwatch.flows.traffic import Traffic
 from wardwatch.grouping import key_of
@@ -38,7 +39,11 @@ class Hours:
         """From time to time, returns the hours that are over."""
         slot = (pl.col("tick") // SLOT_TICKS).alias("slot")
         replied = (pl.col("state") == State.ANSWERED.value) | (pl.col("state") >= State.ESTABLISHED.value)
-        self._slots.add(contacts(traffic, self._settings).with_columns(slot, publishes=0, replies=replied))
+        self._slots.add(
+            contacts(traffic, self._settings)
+            .filter(~IS_UNSPECIFIED)
+            .with_columns(slot, publishes=0, replies=replied)
+        )
         self._slots.add(
             traffic.messages(Kind.MQTT_PUBLISH).with_columns(
                 slot,

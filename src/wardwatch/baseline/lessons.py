@@ -1,7 +1,8 @@
 """What a verdict of false alarm teaches: that one device's dealings with one peer on one service are usual."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import polars as pl
 
@@ -23,10 +24,9 @@ def with_relation(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def lessons_in(rows: pl.DataFrame) -> tuple[str, ...]:
+def lesson_of(relation: Mapping[str, Any]) -> str:
     """As text, for an incident to carry."""
-    most = rows.group_by(*_KEY, "outgoing", "domain").agg(pl.col(_AMOUNTS).max())
-    return tuple(sorted(_MARK + json.dumps(row) for row in most.iter_rows(named=True)))
+    return _MARK + json.dumps({name: relation[name] for name in (*_KEY, "outgoing", "domain", *_AMOUNTS)})
 
 
 def without_lessons(rows: pl.DataFrame, relations: Iterable[str]) -> pl.DataFrame:

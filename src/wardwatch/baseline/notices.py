@@ -1,11 +1,14 @@
 """Notices that need a baseline and are never alarms: a new device, a silent device, a silent sensor."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from wardwatch.baseline.hours import SLOT_TICKS
 from wardwatch.baseline.silence import heard_slots, silences
 from wardwatch.capture.packets import SECOND
-from wardwatch.detectors.finding import Finding, Severity
+from wardwatch.detectors.finding import MAX_LISTED, Finding, Severity
 from wardwatch.detectors.phrases import address_filter, duration
 from wardwatch.devices.device import Device
 
@@ -16,15 +19,22 @@ _TIMES_THE_LONGEST, _LEAST_SLOTS = 3, 4
 _FEW_DEVICES = 2
 
 
-def new_device(device: Device) -> Finding:
-    described = ", ".join(filter(None, (device.role, device.maker)))
-    summary = (
-        f"{device.label}{f', {described},' if described else ''} was not there when the site was learned."
-    )
-    advice = (
-        "Check that it belongs on this network. It has no baseline until you run `wardwatch learn` again."
-    )
-    return _notice("new-device", device, device.first_seen, device.last_seen, summary, advice)
+def new_devices(devices: Sequence[Device]) -> list[Finding]:
+    """One notice for each, or one for all where they are many."""
+    advice = "Check what belongs on this network. A new device has no baseline until you run `wardwatch learn` again."
+    if len(devices) > MAX_LISTED:
+        first, last = min(one.first_seen for one in devices), max(one.last_seen for one in devices)
+        summary = f"{len(devices):,} devices were not there when the site was learned."
+        addresses = [address for one in devices for address in one.addresses[:1]][:MAX_LISTED]
+        return [replace(_notice("new-device", None, first, last, summary, advice), sources=addresses)]
+    findings = []
+    for device in devices:
+        described = ", ".join(filter(None, (device.role, device.maker)))
+        summary = (
+            f"{device.label}{f', {described},' if described else ''} was not there when the site was learned."
+        )
+        findings.append(_notice("new-device", device, device.first_seen, device.last_seen, summary, advice))
+    return findings
 
 
 def silent(

@@ -11,6 +11,7 @@ from wardwatch.baseline.roster import Roster
 from wardwatch.baseline.surprise import LOOK_UPS, STRONGEST
 from wardwatch.capture.packets import ICMP, ICMPV6, TCP
 from wardwatch.devices.contacts import service_of
+from wardwatch.devices.identity import IS_UNSPECIFIED
 from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.grouping import key_of
 from wardwatch.settings import Settings
@@ -66,9 +67,10 @@ class Rationing:
         self._earlier = pl.DataFrame(schema={"key": pl.UInt64, "slot": pl.Int64, "count": pl.UInt32})
 
     def rows_of(self, ends: pl.DataFrame, key: pl.Series) -> pl.Series:
-        """Rows whose key is null are left out, and so are ICMP errors, which only answer another flow."""
+        """Leaves out rows whose key is null, ICMP errors, which only answer another flow, and what devices send
+        before they have an address, which makes one flow of them all."""
         rows = ends.select(
-            slot=pl.col("closed") // SLOT_TICKS, key=pl.when(~_IS_ICMP_ERROR).then(key)
+            slot=pl.col("closed") // SLOT_TICKS, key=pl.when(~_IS_ICMP_ERROR & ~IS_UNSPECIFIED).then(key)
         ).with_row_index()
         rows = rows.drop_nulls("key").with_columns(key_of("key", "slot"))
         rows = rows.join(self._earlier.drop("slot"), on="key", how="left", maintain_order="left")

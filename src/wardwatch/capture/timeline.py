@@ -29,7 +29,11 @@ class Timeline:
         self._progress = progress
         given = [inputs] if isinstance(inputs, str | PathLike) else inputs
         self._starts = self._find_captures([Path(path) for path in given])
-        self._chunk_bytes = chunk_bytes if len(self._starts) == 1 else min(chunk_bytes, CHUNK_BYTES // 4)
+        self._chunk_bytes = (
+            chunk_bytes
+            if len(self._starts) == 1
+            else min(chunk_bytes, max(CHUNK_BYTES // len(self._starts), CHUNK_BYTES // 8))
+        )
         self.paths = sorted(self._starts, key=lambda path: (self._starts[path], path))
         self.total_bytes = sum(path.stat().st_size for path in self.paths) if self._all_files() else None
 

@@ -40,7 +40,7 @@ class Inventory:
         )
         self._facts = Tally((*PAIR, "kind", "app", "code", "value", "text"), cap=MAX_ROWS)
         self._peers = Tally((*PAIR, "peer", "service", "outgoing"), cap=MAX_ROWS)
-        self._names = Tally(("peer", "name"), cap=MAX_ROWS)
+        self._names = Tally(("peer", "host_name"), cap=MAX_ROWS)
         self._hours = Tally((*PAIR, "hour"), VOLUMES, cap=4 * MAX_ROWS)
         self.false_claims: Collection[tuple[int, int]] = ()  # addresses with the MACs that only posed as them
 
@@ -68,7 +68,7 @@ class Inventory:
             rows = contacts(traffic, self._settings).collect(engine="in-memory").lazy()
             self._peers.add(rows.filter(~pl.col("to_group"), pl.col("outgoing") | (pl.col("sent") > 0)))
             self._hours.add(rows.with_columns(hour=pl.col("first") // HOUR))
-            self._names.add(_peer_domains(traffic, self._settings))
+            self._names.add(outside_names(traffic, self._settings))
 
     def devices(self, posers: Collection[str] = ()) -> list[Device]:
         """What the devices at the addresses `posers` say in clinical protocols is left out."""
@@ -123,17 +123,13 @@ class Inventory:
         rows = _latest(
             identity.attribute(self._peers.rows(), owned), _DEVICE, ("peer", "service", "outgoing"), MAX_PEERS
         )
-        names = dict(self._names.rows().sort("last", "name").select("peer", "name").iter_rows())
+        named = self._names.rows().sort("last", "host_name")
+        names = dict(zip(named["peer"], registered_domains(named["host_name"]), strict=True))
         for owner, host, peer, service, outgoing, first, last in rows.iter_rows():
             yield (
                 (owner, host),
                 Peer(address_text(peer), names.get(peer), service_text(service), outgoing, first, last),
             )
-
-
-def _peer_domains(traffic: Traffic, settings: Settings) -> pl.LazyFrame:
-    rows = outside_names(traffic, settings).collect(engine="in-memory")
-    return rows.lazy().with_columns(name=registered_domains(rows["host_name"])).drop_nulls("name")
 
 
 def with_device_id(rows: pl.DataFrame) -> pl.DataFrame:

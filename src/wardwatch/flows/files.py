@@ -10,7 +10,7 @@ from wardwatch.errors import InputError
 from wardwatch.files import replacing
 from wardwatch.flows.meter import BATCH_ROWS
 
-_TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.9fZ"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%.9fZ"
 
 
 def write_flow_file(frames: Iterable[pl.DataFrame], schema: pl.Schema, path: Path) -> None:
@@ -28,7 +28,7 @@ def write_flow_file(frames: Iterable[pl.DataFrame], schema: pl.Schema, path: Pat
     flows = register_io_source(source, schema=schema)
     with replacing(path) as partial, partial.open("wb") as file:
         if suffix == ".csv":
-            flows.sink_csv(file, datetime_format=_TIME_FORMAT)
+            flows.sink_csv(file, datetime_format=TIME_FORMAT)
         else:
             flows.sink_parquet(file, compression="lz4", statistics=False, row_group_size=BATCH_ROWS)
         if failures:

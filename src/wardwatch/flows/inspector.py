@@ -68,6 +68,6 @@ class Inspector:
     def _new_outbox(self) -> Outbox:
         text_bytes = self._batch_rows * _TEXT_BYTES_PER_MESSAGE + MESSAGES_PER_PACKET * MAX_LINE_BYTES
         rows = self._rows.empty(self._batch_rows + MESSAGES_PER_PACKET, MESSAGE)
-        statements = self._statements.empty(2 * self._batch_rows + STATEMENTS_PER_PACKET, STATEMENT)
+        statements = self._statements.empty(self._batch_rows + STATEMENTS_PER_PACKET, STATEMENT)
         text = self._texts.empty(text_bytes, np.uint8)
         return Outbox(self._cursor, rows, text, statements, self._facts_told)

@@ -32,7 +32,9 @@ class ClosedFlows(NamedTuple):
     destinations: Table
 
     def take(self, rows: Table) -> "ClosedFlows":
-        return ClosedFlows(*(np.take(table, rows) for table in self))
+        return ClosedFlows(
+            *(np.take(table.view(f"V{table.itemsize}"), rows).view(table.dtype) for table in self)
+        )
 
     @classmethod
     def empty(cls) -> "ClosedFlows":

@@ -63,7 +63,7 @@ def scan_and_keep(
 ) -> Scan:
     learned = [LearnedModel(model)] if model else []
     scanner = Scanner(site.settings, learned, baseline=baseline, flows=True, detailed=True)
-    samples = FlowSamples(scanner.incidents)
+    samples = FlowSamples(scanner.spans_of_interest)
     for traffic in scanner.read(Timeline(inputs, progress)):
         samples.add(traffic.metered.closed)
         for watch in watchers:
@@ -75,10 +75,7 @@ def scan_and_keep(
         devices.save_hourly_totals(
             connection, site.network, totals.with_columns(totals["device"].replace(stored_ids))
         )
-        stored = [
-            incidents.save_incident(connection, site.network, one, flows.get(one.id))
-            for one in result.incidents
-        ]
+        stored = incidents.save_incidents(connection, site.network, result.incidents, flows)
         reviewed = list(map(Standing(connection, site.network).review, stored))
         warnings = result.summary.warnings + retention.prune(connection, site.settings.retention)
     warnings += [baseline.drift] if baseline and baseline.drift else []

@@ -1,18 +1,21 @@
 """Stored incidents. A recurrence joins the incident that it repeats, until someone has judged that one."""
 
 import hashlib
-import io
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
+from isal import isal_zlib
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.finding import MAX_LISTED
 from wardwatch.errors import InputError
+from wardwatch.flows.files import TIME_FORMAT
+from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.incidents.incident import Incident
 from wardwatch.incidents.samples import FLOWS_PER_INCIDENT
 from wardwatch.store import tables
@@ -55,21 +58,46 @@ def find_incident(connection: Connection, network: str, start_of_id: str) -> Sto
 
 def load_flows(connection: Connection, incident_id: str) -> pl.DataFrame | None:
     sample = connection.scalar(select(_table.c.flows).where(_table.c.id == incident_id))
-    return pl.read_parquet(sample) if sample else None
+    return (
+        pl.read_csv(isal_zlib.decompress(sample), schema=flow_frame(ClosedFlows.empty()).schema)
+        if sample
+        else None
+    )
 
 
-def save_incident(
-    connection: Connection, network: str, found: Incident, flows: pl.DataFrame | None
-) -> StoredIncident:
+def save_incidents(
+    connection: Connection, network: str, found: Sequence[Incident], samples: Mapping[str, pl.DataFrame]
+) -> list[StoredIncident]:
     """Returns what was found under its stored id, with the verdict that it already has."""
+    taken, stored, new_rows = set(connection.scalars(select(_table.c.id))), [], []
+    subjects = set(connection.scalars(select(_table.c.subject).where(_table.c.network == network)))
+    for incident in found:
+        flows = samples.get(incident.id)
+        known = _continued(connection, network, incident) if incident.subject in subjects else None
+        if known:
+            stored.append(_join(connection, known, incident, flows))
+            continue
+        while incident.id in taken:
+            incident = replace(
+                incident, id=hashlib.sha256(incident.id.encode()).hexdigest()[: len(incident.id)]
+            )
+        taken.add(incident.id)
+        stored.append(StoredIncident(incident, 1, None, None))
+        new_rows.append({"flows": None} | _columns(incident, flows))
+    if new_rows:
+        connection.execute(insert(_table).values(network=network, revision=1), new_rows)
+    return stored
+
+
+def _continued(connection: Connection, network: str, found: Incident) -> StoredIncident | None:
     query = _query(network).where(_table.c.kind == found.kind, _table.c.subject == found.subject)
     related = [_from_row(row) for row in connection.execute(query.order_by(_table.c.last_seen.desc()))]
-    known = next((one for one in related if _continues(one, found)), None)
-    if known is None:
-        while connection.scalar(select(_table.c.id).where(_table.c.id == found.id)):
-            found = replace(found, id=hashlib.sha256(found.id.encode()).hexdigest()[: len(found.id)])
-        connection.execute(insert(_table).values(network=network, revision=1, **_columns(found, flows)))
-        return StoredIncident(found, 1, None, None)
+    return next((one for one in related if _continues(one, found)), None)
+
+
+def _join(
+    connection: Connection, known: StoredIncident, found: Incident, flows: pl.DataFrame | None
+) -> StoredIncident:
     found = replace(found, id=known.incident.id)
     joined = _joined(known.incident, found)
     if known.verdict is None and _INCIDENT.dump_json(joined) != _INCIDENT.dump_json(known.incident):
@@ -128,8 +156,7 @@ def _columns(incident: Incident, flows: pl.DataFrame | None) -> dict[str, Any]:
     columns = {name: getattr(incident, name) for name in ("id", "kind", "subject", "first_seen", "last_seen")}
     columns |= {"severity": int(incident.severity), "stored": int(time.time())}
     if flows is not None:
-        flows.write_parquet(sample := io.BytesIO(), statistics=False)
-        columns["flows"] = sample.getvalue()
+        columns["flows"] = isal_zlib.compress(flows.write_csv(datetime_format=TIME_FORMAT).encode())
     return columns | {"document": _INCIDENT.dump_python(incident, mode="json")}
 
 

@@ -58,7 +58,7 @@ incidents = Table(
     Column("last_seen", BigInteger, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("document", JSON, nullable=False),
-    Column("flows", LargeBinary),  # Parquet
+    Column("flows", LargeBinary),  # CSV of the flow schema, compressed with zlib
     Column("stored", BigInteger, nullable=False),
     Index("incidents_by_subject", "network", "kind", "subject"),
 )
