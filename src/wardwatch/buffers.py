@@ -29,7 +29,7 @@ class Recycler:
         ]
         block = next((self._blocks[n] for n in free if size <= len(self._blocks[n]) <= 4 * size), None)
         if block is None:
-            block = np.empty(size + size // 4, np.uint8)
+            block = np.empty(size + size // 8, np.uint8)
             if len(self._blocks) >= _MOST_KEPT:
                 del self._blocks[free[0] if free else 0]
             self._blocks.append(block)

@@ -8,6 +8,7 @@ import polars as pl
 from wardwatch.addresses import address_column
 from wardwatch.kernels import Bytes, Table, inline, kernel
 
+_WORTH_A_QUERY_BYTES = 50_000
 _WIDTHS = (8, 4, 2, 1)
 _BLOCK_ROWS = 128  # that stay in the fastest cache while each of their fields is copied
 
@@ -45,7 +46,9 @@ def fields_of(table: Table, rows: Table | None = None) -> dict[str, Table]:
 
 def lines_of(text: Bytes) -> pl.Series:
     """One value for each line of ASCII."""
-    return pl.read_lines(text.tobytes()).to_series() if len(text) else pl.Series(dtype=pl.String)
+    if len(text) < _WORTH_A_QUERY_BYTES:
+        return pl.Series(str(text.data, "ascii").splitlines(), dtype=pl.String)
+    return pl.read_lines(text.tobytes()).to_series()
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import TYPE_CHECKING
 
@@ -81,19 +81,23 @@ class Scanner:
         self._spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
         if baseline:
             self._spoofing.learned_owners = baseline.roster.owners()
-        self._meter = Meter(activity=True, closed=flows, batch_rows=batch_rows)
-        self._inspector = Inspector(MAX_OPEN_FLOWS, batch_rows)
+        self._with_flows, self._batch_rows = (
+            flows,
+            batch_rows * 3 // 4 if flows else batch_rows,
+        )  # flows are wide
 
     def read(self, timeline: Timeline) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
-        self._reading = timeline.reading
+        meter = Meter(activity=True, closed=self._with_flows, batch_rows=self._batch_rows)
+        inspector = Inspector(MAX_OPEN_FLOWS, self._batch_rows)
         stages = [self.inventory, *reversed(self._all_detectors())]  # the slowest first
-        observed = observe(in_background(timeline), self._meter, self._inspector)
+        observed = observe(in_background(timeline), meter, inspector)
         # The stages share no state, and spend their time in Polars and kernels, which release the GIL.
         with ThreadPoolExecutor(_STAGE_THREADS) as threads:
             for traffic in in_background(observed, ahead=1):
                 list(threads.map(methodcaller("advance", traffic), stages))
                 yield traffic
+        self._summary = summarise(meter, timeline.reading, inspector.losses)
 
     def spans_of_interest(self) -> pl.DataFrame:
         """For `FlowSamples`: what is, or may yet become, part of an incident."""
@@ -108,9 +112,11 @@ class Scanner:
         devices = [with_asset(device, assets) for device in devices]
         findings += self._baseline.findings(group_findings(findings), devices) if self._baseline else []
         incidents = group_findings(findings, devices)
-        evicted = self._inspector.losses | {"inventory": self.inventory.evicted}
-        evicted |= {detector.name: detector.evicted for detector in self._all_detectors()}
-        return Scan(summarise(self._meter, self._reading, evicted), devices, incidents)
+        evicted = {"inventory": self.inventory.evicted} | {
+            one.name: one.evicted for one in self._all_detectors()
+        }
+        evicted = self._summary.evicted | {name: count for name, count in evicted.items() if count}
+        return Scan(replace(self._summary, evicted=evicted), devices, incidents)
 
     def _findings(self) -> list[Finding]:
         return [finding for detector in self.detectors for finding in detector.findings()]

@@ -22,7 +22,7 @@ class Tally:
         part = rows.select(*self._keys, "first", "last", *self._sums).collect(engine="in-memory")
         if part.height or not self._parts:
             self._parts.append(self._merged(part))
-        if sum(part.height for part in self._parts) > 2 * self._cap or len(self._parts) > 256:
+        if sum(part.height for part in self._parts) > self._cap * 3 // 2 or len(self._parts) > 256:
             self.rows()
 
     def rows(self) -> pl.DataFrame:

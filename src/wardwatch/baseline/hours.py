@@ -15,7 +15,7 @@ from wardwatch.tally import Tally
 
 SLOT_TICKS, SLOTS_PER_HOUR = 300, 12
 HOUR_TICKS = SLOT_TICKS * SLOTS_PER_HOUR
-MAX_SLOT_ROWS, MAX_NAMES = 600_000, 300_000
+MAX_SLOT_ROWS, MAX_NAMES = 400_000, 200_000
 _WORTH_TAKING = 100_000  # rows
 
 RELATION = ("mac", "address", "peer_mac", "peer", "service", "outgoing")

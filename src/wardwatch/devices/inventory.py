@@ -23,7 +23,7 @@ from wardwatch.protocols.messages import App, Exposure, Kind, Role
 from wardwatch.settings import Settings
 from wardwatch.tally import Tally
 
-MAX_ROWS = 300_000  # in each of its tables
+MAX_ROWS = 250_000  # in each of its tables
 HOUR = 3600 * SECOND
 _CLINICAL = ("hl7", "dicom")
 _DEVICE = ("owner", "host")

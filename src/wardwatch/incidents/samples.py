@@ -14,9 +14,9 @@ from wardwatch.incidents.incident import Incident
 from wardwatch.wire import ADDRESSES
 
 FLOWS_PER_INCIDENT = 25
-MAX_FLOWS_KEPT = 60_000
+MAX_FLOWS_KEPT = 50_000
 # A flow may close before its incident opens, so the latest flows wait. Sifting takes a while, so it is done seldom.
-_SIFT_AT_ROWS, _ROWS_WAITING = 200_000, 30_000
+_SIFT_AT_ROWS, _ROWS_WAITING = 150_000, 30_000
 _CROWD = 1000
 _SPANS = {"src": pl.UInt128, "dst": pl.UInt128, "first": pl.Int64, "last": pl.Int64, "group": pl.Int64}
 

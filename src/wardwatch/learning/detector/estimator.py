@@ -22,6 +22,7 @@ from wardwatch.learning.detector.design import Design
 from wardwatch.learning.detector.feedback import update
 from wardwatch.learning.detector.fitting import fit_cascade, fit_normal_only
 from wardwatch.learning.detector.rows import Rows, capped, validation_places
+from wardwatch.learning.detector.vital_signs import without_readings
 from wardwatch.learning.order import RowOrder
 from wardwatch.learning.preparation import Table, checked_frame
 from wardwatch.learning.scoring import UNKNOWN, UNKNOWN_LABEL
@@ -91,7 +92,10 @@ class Detector(Classifier):
         return Rows(columns_of(plan, frame, used), codes[used], places)
 
     def _remember(self, rows: Rows, seed: int) -> None:
-        self.memory_ = rows.where(capped(rows.codes, self.memory, seed)) if self.memory else None
+        self.memory_ = None
+        if self.memory:
+            kept = rows.where(capped(rows.codes, self.memory, seed))
+            self.memory_ = without_readings(kept, self.cascade_.plan.names, seed)
 
     def fit(self, X: Table, y: ArrayLike) -> Self:
         design, frame = self._design(), checked_frame(self, X, reset=True)
