@@ -62,6 +62,14 @@ def test_a_new_process_predicts_the_same_without_the_learning_libraries(folder):
     assert [name for name in (b" jax", b" sklearn", b" lightgbm") if name in done.stderr] == []
 
 
+def test_predict_answers_rows_that_hold_nothing(folder):
+    (folder / "gaps.csv").write_text(
+        "size,rate,ttl,service\nNaN,NaN,,hl7\n60,900,64,hl7\n,,,\n\n500,10,64,hl7\n,,,\n"
+    )
+    labels = pl.read_csv(run("predict", folder / "model", folder / "gaps.csv").encode())["label"]
+    assert (len(labels), labels[1], labels[3]) == (4, "flood", "normal")
+
+
 def test_explain_ranks_the_noise_column_low_and_plots(folder):
     facts = json.loads(run("explain", folder / "model", "--format", "json", "--report", folder / "e.html"))
     assert facts["importance"]["size"] > 10 * facts["importance"]["ttl"]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from wardwatch.errors import InputError
 from wardwatch.readers import read_batches, read_table, text_tables
-from wardwatch.readers.known import recognise
+from wardwatch.readers.known import NSL_KDD_COLUMNS, UNSW_RECORD_COLUMNS, recognise
 
 CLEAN = "size,rate,service,label\n1200,0.5,hl7,normal\n60,900.25,dns,flood\n40,1.5,hl7,scan\n"
 ROWS = [(1200, 0.5, "hl7", "normal"), (60, 900.25, "dns", "flood"), (40, 1.5, "hl7", "scan")]
@@ -31,6 +31,8 @@ SAVED = {
     "repeated header": CLEAN.replace("flood\n", f"flood\n{HEADER}\n"),
     "units": f"{HEADER}\nbytes,1/s,,\n{BODY}",
     "totals": CLEAN + "Total,902.25,,\n",
+    "code fence": f"```csv\n{CLEAN}```",
+    "code fence among prose": f"The table, as asked:\n\n~~~\n{CLEAN}~~~\n\nThat is all, for now.\n",
     "arff": "% note\n@RELATION x\n@attribute 'size' real\n@attribute rate real\n@attribute service {hl7,dns}\n"
     "@attribute label string\n@data\n" + BODY.replace("hl7", "'hl7'"),
     "zeek": "#separator \\x09\n#fields\tsize\trate\tservice   label\n#types\tcount\n1200\t0.5\thl7   normal\n"
@@ -95,6 +97,36 @@ def test_files_join_by_column_name_and_a_folder_skips_its_notes(saved, tmp_path)
     assert read_table(tmp_path).rows() == [*ROWS, (7, 2.5, "dns", "scan")]
     with pytest.raises(InputError, match="other columns"):
         read_table([tmp_path / "1.csv", notes])
+
+
+@pytest.mark.parametrize("block", [12, 1000])
+@pytest.mark.parametrize("separator", ",\t")
+def test_empty_records_are_kept_on_request_if_data_follows(saved, monkeypatch, block, separator):
+    monkeypatch.setattr(text_tables, "BLOCK_CHARACTERS", block)
+    text = 'n,note\n1,"a\n\nb"\n\n  \n' + ",\n" * 9 + "2,c\n" + ",\n" * 9 + "\n"
+    batches = read_batches(saved(text.replace(",", separator)), keep_empty=True)
+    rows = [row for batch in batches for row in batch.rows()]
+    assert rows == [(1, "a\n\nb"), *[(None, None)] * 9, (2, "c")]
+
+
+@pytest.mark.parametrize("first", ["NaN,NaN", "n/a,?", "inf,-Infinity"])
+def test_missing_values_and_infinity_are_not_units(saved, first):
+    assert read_table(saved(f"size,rate,service\n{first},hl7\n1,.2,hl7\n3,.2,hl7\n")).height == 3
+
+
+@pytest.mark.parametrize("name", ["label", "Class", "attack_type"])
+def test_labels_are_text(saved, name):
+    assert read_table(saved(f"size,{name}\n5,0\n6,0\n7,0\n8,dos\n"))[name].to_list() == ["0", "0", "0", "dos"]
+
+
+def test_a_known_table_may_lack_one_signature_column():
+    def without(columns, *names):
+        return recognise([name for name in columns.split() if name not in names])
+
+    assert without(NSL_KDD_COLUMNS, "num_failed_logins").name == "nsl-kdd"
+    assert without(NSL_KDD_COLUMNS, "num_failed_logins", "src_bytes") is None
+    assert without(UNSW_RECORD_COLUMNS, "smeansz").name == "unsw-nb15-records"
+    assert recognise(["Header_Length", "Protocol Type", "Magnitude", "Tot sum"]).name == "ciciomt2024"
 
 
 def test_batches_do_not_cut_a_quoted_line_break(saved, monkeypatch):

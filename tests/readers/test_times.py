@@ -32,6 +32,10 @@ def test_spellings_of_one_moment(spelling):
     assert times.to_list() == [datetime(2024, 1, 31, 14, 5, tzinfo=UTC), None, None]
 
 
+def test_words_for_a_missing_value_are_no_time():
+    assert parse_times(pl.Series(["n/a", "2024-01-31", "-"])).is_null().to_list() == [True, False, True]
+
+
 def test_epoch_text_keeps_its_nanoseconds():
     assert parse_times(pl.Series(["1700000000.123456789"])).dt.epoch("ns")[0] == 1_700_000_000_123_456_789
 

@@ -38,7 +38,7 @@ def predict(
         out = sys.stdout.buffer
         if output and output != Path("-"):
             out = opened.enter_context(opened.enter_context(replacing(output)).open("wb"))
-        for number, batch in enumerate(read_batches(files, as_text=model.text_columns)):
+        for number, batch in enumerate(read_batches(files, as_text=model.text_columns, keep_empty=True)):
             answers = stream.predict(batch, reasons=reasons)
             answers = answers.with_columns(
                 pl.selectors.string().str.replace(FORMULA, "'$1"), pl.col("score").cast(pl.Float32)

@@ -1,7 +1,7 @@
 """What a reader must know about each public data set, and about our own flow table."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import polars as pl
 from wardwatch.readers.names import name_key
 
 FLOW_TABLE = "wardwatch-flows"
+FEWEST_SIGNATURE_COLUMNS = 3  # fewer could meet in an unrelated table
 
 ADDRESS = "an address"
 IDENTIFIER = "an identifier"
@@ -17,6 +18,12 @@ CLOCK = "a clock"
 COUNTER = "a row counter"
 SOURCE_PORT = "a source port, which rises with time"
 LABEL_COPY = "a copy of the label"
+
+LABEL_NAME = re.compile(
+    r"(binary|multi(class)?|detailed|true|sub)?(labels?|attack(cat|category|type|name|label|class)?)"
+    r"|is(attack|malicious|anomaly|intrusion)|groundtruth"
+)
+VAGUE_LABEL_NAMES = ("class", "target")
 
 
 @dataclass(frozen=True)
@@ -165,8 +172,28 @@ KNOWN_TABLES = (
 
 
 def recognise(columns: Sequence[str]) -> KnownTable | None:
+    """The table whose signature the columns hold, or else hold but for one dropped or renamed column."""
     keys = set(map(name_key, columns))
-    return next((table for table in KNOWN_TABLES if keys.issuperset(map(name_key, table.signature))), None)
+
+    def present(names: Iterable[str]) -> int:
+        return len(keys.intersection(map(name_key, names)))
+
+    near = []
+    for table in KNOWN_TABLES:
+        found = present(table.signature)
+        if found == len(table.signature):
+            return table
+        if found == len(table.signature) - 1 >= FEWEST_SIGNATURE_COLUMNS:
+            near.append(table)
+    return max(near, key=lambda table: present(table.left_out), default=None)
+
+
+def label_like(columns: Sequence[str]) -> list[str]:
+    """The columns whose names say that they may hold the label."""
+    known = recognise(columns)
+    keys = set(map(name_key, known.labels)) if known else set()
+    found = [name for name in columns if name_key(name) in keys or LABEL_NAME.fullmatch(name_key(name))]
+    return found or [name for name in columns if name_key(name) in VAGUE_LABEL_NAMES]
 
 
 def names_for_bare_rows(row: Sequence[str]) -> list[str] | None:

@@ -39,7 +39,7 @@ def _parquet_batches(source: Path | bytes, keeps_text: KeepsText) -> Iterator[pl
         yield rows.slice(start, PARQUET_BATCH_ROWS).collect()
 
 
-def _file_batches(path: Path, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
+def _file_batches(path: Path, keeps_text: KeepsText, keep_empty: bool = False) -> Iterator[pl.DataFrame]:
     try:
         with ExitStack() as opened:
             stream: io.BufferedReader | gzip.GzipFile = opened.enter_context(path.open("rb"))
@@ -54,7 +54,7 @@ def _file_batches(path: Path, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
                 )
             else:
                 text = io.TextIOWrapper(cast(IO[bytes], stream), encoding="utf-8-sig", errors="replace")
-                batches = text_batches(text, keeps_text)
+                batches = text_batches(text, keeps_text, keep_empty)
             for batch in batches:
                 yield with_label_from_name(batch, path)
     except InputError as error:
@@ -99,15 +99,20 @@ def table_files(paths: Paths) -> list[Path]:
     return [file for path in given for file in (_folder_tables(path) if path.is_dir() else [path])]
 
 
-def read_batches(paths: Paths, *, as_text: bool | Collection[str] = False) -> Iterator[pl.DataFrame]:
+def read_batches(
+    paths: Paths, *, as_text: bool | Collection[str] = False, keep_empty: bool = False
+) -> Iterator[pl.DataFrame]:
     """The table's rows, in order, in frames of bounded size. Each frame's types come from its own values.
 
-    `as_text` keeps all columns, or the named ones, as text.
+    `as_text` keeps all columns, or the named ones, as text. With `keep_empty`, a record of only separators
+    is a row of nulls, unless no data follows it.
     """
     text_keys = set() if isinstance(as_text, bool) else set(map(name_key, as_text))
     files, names = table_files(paths), list[str]()
     for path in files:
-        for batch in _file_batches(path, lambda name: as_text is True or name_key(name) in text_keys):
+        for batch in _file_batches(
+            path, lambda name: as_text is True or name_key(name) in text_keys, keep_empty
+        ):
             names = names or batch.columns
             if batch.columns != names:
                 if not _alike(set(map(name_key, names)), set(map(name_key, batch.columns))):

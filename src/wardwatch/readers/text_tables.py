@@ -11,8 +11,9 @@ from typing import TextIO
 import polars as pl
 
 from wardwatch.errors import InputError
+from wardwatch.readers.known import label_like
 from wardwatch.readers.layout import Layout, find_layout
-from wardwatch.readers.values import looks_numeric, trimmed, typed
+from wardwatch.readers.values import MISSING, looks_numeric, trimmed, typed
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,9 @@ MAX_LINE_CHARACTERS = 1 << 20
 MAX_COLUMNS = 10_000
 HEAD_LINES = MAX_COLUMNS + 500  # ARFF names one column a line
 FOOTER = re.compile(r"(?i)(grand )?(totals?|sum)\s*:?|`{3}")
+FENCED = re.compile(r'(?:[^"\n]*\n){0,10}? *(`{3}|~{3})[`~]* *\w* *\n(?P<table>(?s:.*?)\n) *\1[`~]* *(\n|$)')
+INFINITY = re.compile(r"(?i)[-+]?(inf(inity)?|∞)")
+PADDING = " \t\ufeff"
 
 KeepsText = Callable[[str], bool]
 
@@ -68,7 +72,8 @@ def _repaired(block: str, layout: Layout, lines_before: int) -> bytes:
     line = lines_before + 1
     try:
         for row in rows:
-            if not (row and layout.comment and row[0].startswith(layout.comment)):
+            blank = len(row) < 2 and not "".join(row).strip()
+            if not (blank or (layout.comment and row[0].startswith(layout.comment))):
                 if any(cell.strip() for cell in row[width:]):
                     raise InputError(f"line {line} has {len(row)} values, but the table has {width} columns")
                 writer.writerow((row + [""] * width)[:width])
@@ -76,6 +81,17 @@ def _repaired(block: str, layout: Layout, lines_before: int) -> bytes:
     except csv.Error as error:
         raise InputError(f"the quotes on line {line} do not pair up ({error})") from None
     return out.getvalue().encode()
+
+
+def _without_blank_lines(block: str, layout: Layout) -> str:
+    """The parser would read a blank line as it does a record of only separators."""
+    blank = rf"\n[{PADDING.replace(layout.separator, '')}]*(?=\n)"
+    block = f"\n{block}" if block.endswith("\n") else f"\n{block}\n"
+    if not re.search(blank, block):
+        return block[1:]
+    quote, separator = layout.quote, re.escape(layout.separator)
+    quoted = rf"(?<=[\n{separator}]) *(?:{quote}[^{quote}]*{quote})+" if quote else "(?!)"
+    return re.sub(f"({quoted})|{blank}", r"\1", block)[1:]
 
 
 def _cells(block: str, layout: Layout, names: list[str], lines_before: int) -> pl.DataFrame:
@@ -95,32 +111,50 @@ def _cells(block: str, layout: Layout, names: list[str], lines_before: int) -> p
         )
 
     try:
-        return parse(block.lstrip("\n").encode())
+        return parse(_without_blank_lines(block, layout).encode())
     except pl.exceptions.PolarsError:
         return parse(_repaired(block, layout, lines_before))
 
 
-def _without_filler(cells: pl.DataFrame, header: list[str]) -> pl.DataFrame:
-    """Drop empty rows and repeats of the header."""
-    first = pl.nth(0).fill_null("").str.strip_chars(" \t\ufeff")
-    if not cells.select(first.is_in(["", header[0]]).any()).item():
-        return cells
-    values = [pl.nth(index).fill_null("").str.strip_chars(" \t\ufeff") for index in range(cells.width)]
-    empty = pl.all_horizontal(value == "" for value in values)
-    repeat = pl.all_horizontal(value == name for value, name in zip(values, header, strict=True))
-    return cells.filter(~empty & ~repeat)
+def _rows_equal_to(cells: pl.DataFrame, row: list[str]) -> pl.Series:
+    def matches(index: int) -> pl.Expr:
+        return pl.nth(index).fill_null("").str.strip_chars(PADDING) == row[index]
+
+    first = cells.select(matches(0)).to_series()
+    return (
+        cells.select(pl.all_horizontal(map(matches, range(len(row))))).to_series() if first.any() else first
+    )
+
+
+def _filled(cells: pl.DataFrame) -> pl.Series:
+    """The numbers of the rows that hold anything."""
+    return (~_rows_equal_to(cells, [""] * cells.width)).arg_true()
+
+
+def _without_empty_end(cells: pl.DataFrame) -> pl.DataFrame:
+    filled = _filled(cells)
+    return cells.head(filled[-1] + 1 if len(filled) else 0)
+
+
+def _could_be_unit(cell: str) -> bool:
+    return bool(cell) and not (re.match(MISSING, cell) or INFINITY.fullmatch(cell))
 
 
 def _without_units(cells: pl.DataFrame) -> pl.DataFrame:
     """Drop a first row that has only words where the next rows have numbers."""
-    if cells.height < 3:
+    filled = _filled(cells).head(3)
+    if len(filled) < 3:
         return cells
-    numeric = [[looks_numeric((cell or "").strip()) for cell in row] for row in cells.head(3).rows()]
-    above = [cell for cell, *below in zip(cells.row(0), *numeric[1:], strict=True) if all(below) and cell]
-    if any(numeric[0]) or len(above) < 2:
+    rows = [[(cell or "").strip() for cell in row] for row in cells[filled].rows()]
+    units = [
+        cell
+        for cell, *below in zip(*rows, strict=True)
+        if all(map(looks_numeric, below)) and _could_be_unit(cell)
+    ]
+    if any(map(looks_numeric, rows[0])) or len(units) < 2:
         return cells
-    log.warning("left out the row under the header, which holds units such as %r", above[0][:40])
-    return cells.slice(1)
+    log.warning("left out the row under the header, which holds units such as %r", units[0][:40])
+    return cells.slice(filled[0] + 1)
 
 
 def _without_footer(cells: pl.DataFrame) -> pl.DataFrame:
@@ -129,13 +163,16 @@ def _without_footer(cells: pl.DataFrame) -> pl.DataFrame:
         if cell and not looks_numeric(cell.strip()):
             if FOOTER.fullmatch(cell.strip()) and (cells[name] == cell).sum() == 1:
                 log.warning("left out the last row, which is marked %r", cell)
-                return cells.head(-1)
+                return _without_empty_end(cells.head(-1))
             break
     return cells
 
 
 def _with_types(cells: pl.DataFrame, decimal: str | None, keeps_text: KeepsText) -> pl.DataFrame:
-    return pl.DataFrame([trimmed(c) if keeps_text(c.name) else typed(c, decimal) for c in cells])
+    labels = label_like(cells.columns)  # among labels, a word is never a stray
+    return pl.DataFrame(
+        [trimmed(c) if c.name in labels or keeps_text(c.name) else typed(c, decimal) for c in cells]
+    )
 
 
 def _json_cells(block: str) -> pl.DataFrame:
@@ -146,17 +183,26 @@ def _json_cells(block: str) -> pl.DataFrame:
     return frame.with_columns(lists).cast(pl.String)
 
 
-def _row_batches(head: str, text: TextIO, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
+def _row_batches(head: str, text: TextIO, keeps_text: KeepsText, keep_empty: bool) -> Iterator[pl.DataFrame]:
     layout = find_layout(head.split("\n", HEAD_LINES)[:HEAD_LINES])
     if len(layout.names) > MAX_COLUMNS:
         raise InputError(f"the table has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}")
     names, lines = _distinct(layout.names), layout.skip_lines
     block = "".join(head.split("\n", lines)[lines:])
+    waiting = 0  # empty records, which count as rows only if data follows
     while True:
         block += _closing_quote(block, text, layout.quote)
-        cells = _without_filler(_cells(block, layout, names, lines), layout.names)
+        cells = _cells(block, layout, names, lines)
+        if any(layout.names):
+            cells = cells.filter(~_rows_equal_to(cells, layout.names))
         if lines == layout.skip_lines:
             cells = _without_units(cells)
+        if keep_empty:
+            records = pl.concat([cells.clear(waiting), cells])
+            cells = _without_empty_end(records)
+            waiting = records.height - cells.height
+        else:
+            cells = cells.filter(~_rows_equal_to(cells, [""] * cells.width))
         lines += block.count("\n")
         block = next(_blocks(text), "")
         yield _with_types(cells if block else _without_footer(cells), layout.decimal, keeps_text)
@@ -164,13 +210,15 @@ def _row_batches(head: str, text: TextIO, keeps_text: KeepsText) -> Iterator[pl.
             return
 
 
-def text_batches(text: TextIO, keeps_text: KeepsText) -> Iterator[pl.DataFrame]:
+def text_batches(text: TextIO, keeps_text: KeepsText, keep_empty: bool = False) -> Iterator[pl.DataFrame]:
     blocks = _blocks(text)
     head = next(blocks, "")
     if not head.strip():
         raise InputError("the file is empty")
     if head[:4096].count("\0") > len(head[:4096]) / 50 or head[:4096].count("\ufffd") > 400:
         raise InputError("this is not a table in UTF-8 text or Parquet; save it as CSV UTF-8")
+    if len(head) < BLOCK_CHARACTERS and (fenced := FENCED.match(head)):
+        head = "\n" * head.count("\n", 0, fenced.start("table")) + fenced["table"]  # lines keep their numbers
     if head.lstrip().startswith("{"):
         return (_with_types(_json_cells(block), ".", keeps_text) for block in itertools.chain([head], blocks))
-    return _row_batches(head, text, keeps_text)
+    return _row_batches(head, text, keeps_text, keep_empty)

@@ -3,6 +3,7 @@
 import polars as pl
 
 from wardwatch.errors import InputError
+from wardwatch.readers.values import without_missing
 
 UTC_TIME = pl.Datetime("ns", "UTC")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -89,12 +90,12 @@ def _from_calendar(text: pl.Series, day_first: bool | None) -> pl.Series:
 def parse_times(series: pl.Series, day_first: bool | None = None) -> pl.Series:
     """Times in UTC, to the nanosecond, from epoch numbers, ISO 8601 and common calendar spellings.
 
-    A time with no zone is UTC. An empty value stays null. Whether 01/02/2024 is in January is told by
-    `day_first` or by the column's other dates, and refused where neither tells.
+    A time with no zone is UTC. An empty value, `n/a` or the like is null. Whether 01/02/2024 is in January
+    is told by `day_first` or by the column's other dates, and refused where neither tells.
     """
     if series.dtype in (pl.Datetime, pl.Date):
         return series.dt.epoch("ns").cast(UTC_TIME)
-    text = series.cast(pl.String).str.strip_chars().replace("", None)
+    text = without_missing(series.cast(pl.String).str.strip_chars().replace("", None))
     recent = text.set(~text.str.contains("^(19|20)").fill_null(True), None)  # far years would wrap around
     times = recent.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="ns", time_zone="UTC", strict=False)
     if times.null_count() > text.null_count():

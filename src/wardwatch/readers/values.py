@@ -39,6 +39,11 @@ def trimmed(column: pl.Series) -> pl.Series:
     return text.set((text == "").fill_null(False), None)
 
 
+def without_missing(text: pl.Series) -> pl.Series:
+    """Text with null for `n/a`, `-` and the like."""
+    return text.set(text.str.contains(MISSING).fill_null(False), None)
+
+
 def _exactly(text: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     """The column as `dtype`, if every value is one. A short head fails fast."""
     for part in (text.head(32), text):
@@ -72,7 +77,7 @@ def typed(column: pl.Series, decimal: str | None = ".") -> pl.Series:
     # The slow rules see each distinct spelling once.
     counts = column.rename("raw").drop_nulls().value_counts()
     text = trimmed(counts["raw"]).rename(column.name)
-    present = text.set(text.str.contains(MISSING).fill_null(False), None)
+    present = without_missing(text)
     values = present.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)
     if values.null_count() > present.null_count() or values.null_count() == len(values):
         plain = _plain_numbers(present, decimal)
