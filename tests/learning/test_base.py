@@ -24,6 +24,12 @@ def test_pandas_polars_and_numpy_give_the_same_answers():
     assert np.array_equal(answers[0], answers[2])
 
 
+def test_a_guess_at_the_normal_class_is_announced(caplog):
+    model = BoostedTrees(n_estimators=2).fit(np.arange(40.0)[:, None], ["attack", "baseline"] * 20)
+    assert model.normal_index_ == 1
+    assert "is normal, and took 'baseline'" in caplog.text
+
+
 def test_columns_match_by_name_and_a_missing_one_is_named():
     rows = traffic()
     model = BoostedTrees(n_estimators=20).fit(rows.drop("label"), rows["label"])

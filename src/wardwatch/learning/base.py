@@ -1,5 +1,6 @@
 """What every classifier here shares: checked input, `classes_`, and which class is normal."""
 
+import logging
 from typing import Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from wardwatch.errors import InputError
-from wardwatch.learning.labels import find_normal
+from wardwatch.learning.labels import ATTACK_NAMES, find_normal, label_key
 from wardwatch.learning.preparation import Preparation, Table, checked_frame
 from wardwatch.readers.names import listed
+
+log = logging.getLogger(__name__)
 
 
 def checked_labels(X: Table, y: ArrayLike | None) -> np.ndarray:
@@ -29,7 +32,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     Both see a prepared float32 matrix, and `_fit` sees each row's class as its position in `classes_`.
     `normal_index_` is the normal class's position: the class that a `normal` parameter names, or else the
-    one called normal, benign, 0 or the like, or else the first.
+    one called normal, benign, 0 or the like, or else, with a warning, the first not called attack or the like.
     """
 
     def _preparation(self) -> Preparation:
@@ -44,8 +47,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _learn_classes(self, X: Table, y: ArrayLike | None) -> np.ndarray:
         self.classes_, codes = np.unique(checked_labels(X, y), return_inverse=True)
-        self.normal_index_ = find_normal(list(self.classes_), getattr(self, "normal", None)) or 0
+        index = find_normal(list(self.classes_), getattr(self, "normal", None))
+        self.normal_index_ = self._guess_normal() if index is None else index
         return codes
+
+    def _guess_normal(self) -> int:
+        names = self.classes_.tolist()
+        index = next((i for i, name in enumerate(names) if label_key(name) not in ATTACK_NAMES), 0)
+        if len(names) > 1:
+            log.warning(
+                "cannot tell which of the labels %s is normal, and took '%s'; %s",
+                listed(names),
+                names[index],
+                "name it with normal=" if hasattr(self, "normal") else "call the normal class 'normal' or 0",
+            )
+        return index
 
     def _start_fit(self, X: Table, y: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
         """Learn the classes and the preparation, and return the matrix and the class codes."""

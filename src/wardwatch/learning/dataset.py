@@ -75,7 +75,7 @@ def _reason(column: pl.Series, known: KnownTable | None, labels: pl.Series, atta
         return "neither numbers nor text"
     if column.null_count() == len(column):
         return "empty"
-    if reason := screening.reason_by_name(column.name):
+    if reason := screening.reason_by_name(column):
         return reason
     if known and known.name == FLOW_TABLE:
         return None  # its columns are measurements, even where one happens to tell a small capture's attack
@@ -188,6 +188,12 @@ def make_dataset(frame: pl.DataFrame, choices: Choices | None = None) -> Dataset
     if not features:
         why = "; ".join(f"'{name}' is {reason}" for name, reason in left_out.items())
         raise InputError(f"no column is left to learn from ({why or 'there is only the label'}); see --keep")
+    if not (known and known.name == FLOW_TABLE):
+        for name in features:
+            if name not in keep and screening.tells_label(frame[name], attack):
+                log.warning(
+                    "%r alone gives the label; if it is no real feature, leave it out with --drop", name
+                )
 
     classes = [labelling.normal, *labels.filter(attack).unique().sort()]
     codes = labels.cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)

@@ -1,15 +1,22 @@
 """Tells which class of a label column is the normal one."""
 
+import re
 from collections.abc import Sequence
 
 from wardwatch.errors import InputError
 from wardwatch.readers.names import listed, name_key
-from wardwatch.readers.values import looks_numeric
+from wardwatch.readers.values import MISSING, looks_numeric
 
 NORMAL_NAMES = {
     *("normal", "normaltraffic", "benign", "benigntraffic", "legitimate", "legit", "clean", "good", "ok"),
     *("none", "noattack", "nonattack", "notattack", "nonmalicious", "no", "false", "0"),
 }
+ATTACK_NAMES = {"attack", "malicious", "anomaly", "anomalous", "abnormal", "intrusion", "bad"}
+
+
+def is_blank(label: str) -> bool:
+    """Whether a label is empty, `-`, `n/a` or the like. `none` is a name of the normal class."""
+    return not label.strip() or (bool(re.match(MISSING, label.strip())) and label_key(label) != "none")
 
 
 def label_key(value: object) -> str:

@@ -138,7 +138,7 @@ class Stream:
     def _time_order(self, frame: pl.DataFrame) -> np.ndarray | None:
         """The order in which to score the rows, if it is not the order in which they stand."""
         order = self.model.card.order
-        times = order.times(frame) if order else None
+        times = order.times(frame, self._latest) if order else None
         if order is None or times is None:
             return None
         late = order.late_rows(times, self._latest)

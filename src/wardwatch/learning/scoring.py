@@ -1,10 +1,13 @@
 """What a model asks of whatever scores its rows, and that service for any scikit-learn classifier."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import polars as pl
+
+log = logging.getLogger(__name__)
 
 UNKNOWN = -1  # the code of a row that is far from normal and like no known class
 UNKNOWN_LABEL = "unknown"
@@ -34,6 +37,16 @@ def threshold_for_rate(normal_scores: np.ndarray, false_alarm_rate: float) -> fl
     """The lowest threshold that a new normal row is expected to exceed no more often than this."""
     ranked = np.sort(normal_scores)[::-1]
     return float(ranked[max(int(false_alarm_rate * (len(ranked) + 1)) - 1, 0)])
+
+
+def warn_if_unmeasurable(false_alarm_rate: float, normal_rows: int) -> None:
+    if false_alarm_rate * (normal_rows + 1) < 1:
+        log.warning(
+            "a false-alarm rate of %g cannot be measured on %d held-out normal rows; the smallest that can is %.2g",
+            false_alarm_rate,
+            normal_rows,
+            1 / (normal_rows + 1),
+        )
 
 
 def logit(probabilities: np.ndarray) -> np.ndarray:

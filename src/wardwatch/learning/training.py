@@ -12,7 +12,7 @@ from wardwatch.learning.dataset import Dataset, flow_schema
 from wardwatch.learning.methods import DEFAULT_METHOD, make_estimator
 from wardwatch.learning.model import Card, Model
 from wardwatch.learning.profile import Profile
-from wardwatch.learning.scoring import ClassifierScoring, Scoring, threshold_for_rate
+from wardwatch.learning.scoring import ClassifierScoring, Scoring, threshold_for_rate, warn_if_unmeasurable
 from wardwatch.learning.splits import TEST_SHARE, stratified_places
 
 # Estimators are fitted on class codes and chosen columns, so these settings are not the user's to give.
@@ -59,6 +59,7 @@ def _fit_classifier(estimator: Any, dataset: Dataset, recipe: Recipe, profile: P
     held_out = (dataset.codes == 0) & (stratified_places(dataset.codes, recipe.seed) < TEST_SHARE)
     if not held_out.any():
         raise InputError("there are too few normal rows to measure a false-alarm rate on")
+    warn_if_unmeasurable(rate, int(held_out.sum()))
     estimator.fit(features.filter(~held_out), dataset.codes[~held_out])
     scoring.threshold = threshold_for_rate(scoring.score(features.filter(held_out)).scores, rate)
     return scoring

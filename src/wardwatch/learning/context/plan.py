@@ -84,6 +84,7 @@ class ContextStream:
             np.float32
         )
         self._timed = any(feature.column == GAP for feature in plan.features)
+        self._last_time = -np.inf
         for by_device, group_columns in enumerate((plan.order.conversation, plan.order.device)):
             if places := [place for place, f in enumerate(plan.features) if f.by_device == by_device]:
                 self._levels.append(_Level(group_columns, places, [plan.features[place] for place in places]))
@@ -107,7 +108,9 @@ class ContextStream:
             columns[: len(own)], times = own, None
             if self._timed:
                 require_columns([str(plan.order.time)], frame.columns)
-                times = plan.order.times(frame)
+                times = plan.order.times(frame, self._last_time)
+                if times is not None and len(times):
+                    self._last_time = times[-1]
             for level in self._levels:
                 keys = self._keys(frame, level.group_columns)
                 context = level.advance(keys, np.zeros(frame.height) if times is None else times, own)

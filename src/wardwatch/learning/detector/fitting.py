@@ -16,7 +16,7 @@ from wardwatch.learning.detector.unseen import learn_unseen
 from wardwatch.learning.detector.vote import KnownVote, UnseenVote, Vote
 from wardwatch.learning.growing import Grower
 from wardwatch.learning.parallel import each
-from wardwatch.learning.scoring import threshold_for_rate
+from wardwatch.learning.scoring import threshold_for_rate, warn_if_unmeasurable
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,8 @@ def _unseen(plan: ContextPlan, rows: Rows, held_out: np.ndarray, grower: Grower)
 def fit_normal_only(plan: ContextPlan, rows: Rows, design: Design) -> Cascade:
     rate = design.false_alarm_rate or NORMAL_ONLY_RATE
     held_out = held_out_normal(rows, rate)
+    if design.false_alarm_rate:
+        warn_if_unmeasurable(rate, int(held_out.sum()))
     vote = Vote(None, _unseen(plan, rows, held_out, design.grower(plan, 0.9)))
     return Cascade(plan, vote, _budget_threshold(vote, rows, held_out, rate), None, None)
 
@@ -80,6 +82,7 @@ def fit_cascade(
     unseen, known, naming = each(lambda job: job(), jobs)
     vote = Vote(known, unseen)
     if rate:
+        warn_if_unmeasurable(rate, int(held_out.sum()))
         threshold = _budget_threshold(vote, rows, held_out, rate)
     else:
         checked, margins = rows.where(validated), margins[validated]

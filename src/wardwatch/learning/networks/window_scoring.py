@@ -9,7 +9,7 @@ import polars as pl
 from wardwatch.errors import InputError
 from wardwatch.learning.dataset import Dataset
 from wardwatch.learning.encoding import as_text
-from wardwatch.learning.scoring import Scored, logit, threshold_for_rate
+from wardwatch.learning.scoring import Scored, logit, threshold_for_rate, warn_if_unmeasurable
 from wardwatch.learning.splits import time_split
 from wardwatch.readers.names import require_columns
 
@@ -46,6 +46,7 @@ class WindowScoring:
                 raise InputError(
                     "a false-alarm rate needs normal rows in the last fifth of the table and before"
                 )
+            warn_if_unmeasurable(rate, len(normal_scores))
             scoring.threshold = threshold_for_rate(normal_scores, rate)
         return scoring
 
