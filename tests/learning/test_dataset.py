@@ -70,7 +70,16 @@ def test_clocks_are_found_despite_jitter_and_unset_values():
 
 def test_names_of_clocks_and_ends_are_told_from_names_of_features():
     rng = np.random.default_rng(0)
-    leaks = ["frame.time_relative", "first_seen", "Flow Start", "tcp.stream", "SrcPt", "sp", "orig_p", "src_ip_int"]
+    leaks = [
+        "frame.time_relative",
+        "first_seen",
+        "Flow Start",
+        "tcp.stream",
+        "SrcPt",
+        "sp",
+        "orig_p",
+        "src_ip_int",
+    ]
     flags = ["tcp_timestamp", "has_timestamp", "IP"]
     frame = noise(
         **{name: rng.integers(1024, 60_000, 600) for name in leaks},
