@@ -81,10 +81,7 @@ class Scanner:
         self._spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
         if baseline:
             self._spoofing.learned_owners = baseline.roster.owners()
-        self._with_flows, self._batch_rows = (
-            flows,
-            batch_rows * 3 // 4 if flows else batch_rows,
-        )  # flows are wide
+        self._with_flows, self._batch_rows = flows, batch_rows
 
     def read(self, timeline: Timeline) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
