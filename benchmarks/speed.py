@@ -1,10 +1,10 @@
 """Times `wardwatch flows` and `scan` beside Argus and nfpcapd: whole processes, in turns, on the same files.
 
 Usage: python benchmarks/speed.py CAPTURES WORK_FOLDER [INPUT_NAME...]
-It needs argus, nfpcapd and editcap, and 7 GB in the work folder, where it keeps its inputs for the next run.
+It needs argus, nfpcapd, editcap, GNU time and 7 GB in the work folder, where it keeps its inputs for the next run.
 """
 
-import os
+import math
 import shutil
 import statistics
 import subprocess
@@ -16,6 +16,7 @@ from isal import igzip
 from traffic import write_one_packet_flows, write_tiled
 
 PACKETS, ONE_PACKET_FLOWS, ROUNDS = 12_000_000, 10_000_000, 3
+LIMIT_SECONDS = 30  # Argus takes minutes and over 12 GB on the one-packet flows
 WARDWATCH = [sys.executable, "-m", "wardwatch"]
 
 
@@ -46,15 +47,15 @@ def commands(path: Path, out: Path) -> dict[str, list]:
     }
     if path.suffix == ".gz":  # neither peer unpacks gzip itself
         for peer in ("argus", "nfpcapd"):
-            piped = ["-" if part == path else part for part in chosen[peer]]
+            piped = ["/dev/stdin" if part == path else part for part in chosen[peer]]
             chosen[peer] = ["sh", "-c", 'gzip -dc "$0" | "$@"', path, *piped]
     if path.name == "sparse.pcap":  # nfpcapd makes a file for every five minutes of its two years
         chosen["nfpcapd"] += ["-t", str(365 * 86_400)]
     return chosen
 
 
-def measure(command: list, path: Path, out: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes, with the input in the page cache."""
+def measure(command: list, path: Path, out: Path, limit: int = 600) -> tuple[float, float]:
+    """Seconds and peak megabytes, with the input in the page cache. NaN if it fails or passes the limit."""
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
     if out / "site" in command:
@@ -62,24 +63,25 @@ def measure(command: list, path: Path, out: Path) -> tuple[float, float]:
     subprocess.run(
         ["cat", *(path.iterdir() if path.is_dir() else [path])], stdout=subprocess.DEVNULL, check=True
     )
+    # A direct child would inherit this process's peak memory as its own.
+    watched = ["time", "-q", "-f", "%M", "-o", out / "peak", "timeout", "-s", "KILL", str(limit), *command]
     started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    return time.perf_counter() - started if status == 0 else float("nan"), usage.ru_maxrss / 1000
+    status = subprocess.run(watched, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode
+    seconds = time.perf_counter() - started
+    return (seconds, int((out / "peak").read_text()) / 1000) if status == 0 else (math.nan, math.nan)
 
 
 def main(captures: Path, folder: Path, names: list[str]) -> None:
     out = folder / "out"
     shutil.rmtree(site := out.with_name("learned-site"), ignore_errors=True)
     write_tiled(first_tile := folder / "first-tile.pcap", captures, 1, longest_gap=10**15)
-    measure(
-        [*WARDWATCH, "learn", first_tile, "--site", site], first_tile, out
-    )  # which also compiles the kernels
+    measure([*WARDWATCH, "learn", first_tile, "--site", site], first_tile, out)  # compiles the kernels too
     print("| Input | `flows` | `scan` | `scan --site` | Argus | nfpcapd |\n|---|---|---|---|---|---|")
     for name in names or ["busy.pcap", "sparse.pcap", "one-packet.pcap", "busy.pcapng.gz", "small.pcapng"]:
         path = make_input(name, captures, folder)
         rounds = [
-            [measure(command, path, out) for command in commands(path, out).values()] for _ in range(ROUNDS)
+            [measure(command, path, out, LIMIT_SECONDS) for command in commands(path, out).values()]
+            for _ in range(ROUNDS)
         ]
         cells = [
             f"{statistics.median(seconds for seconds, _ in runs):.2f} s, {max(peak for _, peak in runs):.0f} MB"
