@@ -9,7 +9,7 @@ from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import HOUR_TICKS, RELATION, SLOT_TICKS
 from wardwatch.baseline.roster import Roster
 from wardwatch.baseline.surprise import LOOK_UPS, STRONGEST
-from wardwatch.capture.packets import ICMP, ICMPV6, TCP
+from wardwatch.capture.packets import ARP, ICMP, ICMPV6, TCP
 from wardwatch.devices.contacts import service_of
 from wardwatch.devices.identity import IS_UNSPECIFIED
 from wardwatch.flows.schema import ClosedFlows, flow_frame
@@ -31,6 +31,8 @@ _KNOWN_RELATION_DISCOUNT = 4
 _ONE_FLOW, _PER_DOUBLING = 3.4, 2.0
 _IS_ICMP_ERROR = (pl.col("protocol") == ICMP) & pl.col("src_port").is_in([3, 4, 5, 11, 12])
 _IS_ICMP_ERROR |= (pl.col("protocol") == ICMPV6) & (pl.col("src_port") < 128)
+# A device that announces its own address, as it does on each reconnection, contacts nobody.
+_IS_ANNOUNCEMENT = (pl.col("protocol") == ARP) & (pl.col("address") == pl.col("peer"))
 
 
 def flow_ends(closed: ClosedFlows) -> pl.DataFrame:
@@ -111,7 +113,7 @@ class Unlike:
             evidence=(
                 exchanges * _SURE_FLOW * (pl.lit(answers["score"]) / _SURE_SCORE).clip(upper_bound=1)
             ).ceil(),
-        ).filter(answers["attack"] == 1)
+        ).filter(answers["attack"] == 1, ~_IS_ANNOUNCEMENT)
         seen_by_target = flagged.with_columns(
             mac="peer_mac", address="peer", peer_mac="mac", peer="address", outgoing=False
         )
