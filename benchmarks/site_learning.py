@@ -14,12 +14,12 @@ import laying
 
 from wardwatch.baseline.surprise import SIGNS
 from wardwatch.capture.packets import SECOND
-from wardwatch.capture.timeline import Timeline
 from wardwatch.incidents.incident import Incident, group_findings
 from wardwatch.pipeline import Scanner
 from wardwatch.site.folder import Site
 from wardwatch.site.learning import learn
 from wardwatch.site.scanning import baseline_detector
+from wardwatch.sources import open_source
 
 HOUR, DAY = 3600 * SECOND, 86_400 * SECOND
 UNDECIDED = "192.168.2.50"  # pings the devices on the fifth day, which the data's notes count neither way
@@ -28,7 +28,7 @@ UNDECIDED = "192.168.2.50"  # pings the devices on the fifth day, which the data
 def alarms_by_part(site: Site, capture: Path) -> dict[str, list[Incident]]:
     baseline = baseline_detector(site)
     scanner = Scanner(site.settings, baseline=baseline, flows=True, detailed=False)
-    for _ in scanner.read(Timeline(capture)):
+    for _ in scanner.read(open_source(capture)):
         pass
     parts = {
         "Rules": group_findings(finding for detector in scanner.detectors for finding in detector.findings()),

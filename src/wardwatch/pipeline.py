@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from wardwatch.capture.timeline import Inputs, Progress, Timeline
+from wardwatch.capture.timeline import Inputs, Progress
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
 from wardwatch.detectors.finding import Detector, Finding
 from wardwatch.detectors.learned import LearnedModel
@@ -16,14 +16,14 @@ from wardwatch.detectors.registry import DETECTORS, POSING_DETECTORS
 from wardwatch.devices.assets import Assets, with_asset
 from wardwatch.devices.device import Device
 from wardwatch.devices.inventory import Inventory
-from wardwatch.flows.inspector import Inspector
-from wardwatch.flows.meter import BATCH_ROWS, Meter
-from wardwatch.flows.state import MAX_OPEN_FLOWS
-from wardwatch.flows.summary import Summary, summarise
-from wardwatch.flows.traffic import Traffic, observe
+from wardwatch.flows.meter import BATCH_ROWS
+from wardwatch.flows.source import Source
+from wardwatch.flows.summary import Summary
+from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.incident import ALARM, Incident, group_findings
 from wardwatch.incidents.samples import spans_of
 from wardwatch.settings import Settings
+from wardwatch.sources import open_source
 from wardwatch.threads import in_background
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Scan:
 
 
 def scan(
-    inputs: Inputs,
+    inputs: Inputs | Source,
     *,
     settings: Settings | None = None,
     model: "Model | None" = None,
@@ -58,7 +58,7 @@ def scan(
     scanner = Scanner(
         settings or Settings(), learned, flows=bool(model), detailed=peers, batch_rows=batch_rows
     )
-    for _ in scanner.read(Timeline(inputs, progress)):
+    for _ in scanner.read(open_source(inputs, progress)):
         pass
     return scanner.result(assets or {})
 
@@ -83,18 +83,16 @@ class Scanner:
             self._spoofing.learned_owners = baseline.roster.owners()
         self._with_flows, self._batch_rows = flows, batch_rows
 
-    def read(self, timeline: Timeline) -> Iterator[Traffic]:
+    def read(self, source: Source) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
-        meter = Meter(activity=True, closed=self._with_flows, batch_rows=self._batch_rows)
-        inspector = Inspector(MAX_OPEN_FLOWS, self._batch_rows)
+        self._source = source
         stages = [self.inventory, *reversed(self._all_detectors())]  # the slowest first
-        observed = observe(in_background(timeline), meter, inspector)
+        observed = source.traffic(flows=self._with_flows, batch_rows=self._batch_rows)
         # The stages share no state, and spend their time in Polars and kernels, which release the GIL.
         with ThreadPoolExecutor(_STAGE_THREADS) as threads:
             for traffic in in_background(observed, ahead=1):
                 list(threads.map(methodcaller("advance", traffic), stages))
                 yield traffic
-        self._summary = summarise(meter, timeline.reading, inspector.losses)
 
     def spans_of_interest(self) -> pl.DataFrame:
         """For `FlowSamples`: what is, or may yet become, part of an incident."""
@@ -112,8 +110,9 @@ class Scanner:
         evicted = {"inventory": self.inventory.evicted} | {
             one.name: one.evicted for one in self._all_detectors()
         }
-        evicted = self._summary.evicted | {name: count for name, count in evicted.items() if count}
-        return Scan(replace(self._summary, evicted=evicted), devices, incidents)
+        summary = self._source.summary()
+        evicted = summary.evicted | {name: count for name, count in evicted.items() if count}
+        return Scan(replace(summary, evicted=evicted), devices, incidents)
 
     def _findings(self) -> list[Finding]:
         return [finding for detector in self.detectors for finding in detector.findings()]

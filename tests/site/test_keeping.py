@@ -9,7 +9,8 @@ from alembic.migration import MigrationContext
 
 from tests.traffic import ATTACKER, CLIENT, SERVER, host
 from wardwatch.errors import InputError
-from wardwatch.settings import Retention, Settings
+from wardwatch.settings import Settings
+from wardwatch.settings.store import Retention
 from wardwatch.simulate import attacks
 from wardwatch.simulate.recording import Recording
 from wardwatch.site.folder import Site

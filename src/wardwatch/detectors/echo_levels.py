@@ -15,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.typing_session import TypingSession
 from wardwatch.kernels import Table
-from wardwatch.settings import ChainThreshold
+from wardwatch.settings.thresholds import ChainThreshold
 
 _NEIGHBOURS = 4  # on each side of an echo, that it is compared with
 _MIN_LEVEL_KEYS = 5  # "ssh b"

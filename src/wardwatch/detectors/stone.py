@@ -12,7 +12,8 @@ from wardwatch.detectors.relayed_keys import Relay
 from wardwatch.detectors.typing_session import Ends
 from wardwatch.kernels import Table
 from wardwatch.protocols.keystrokes import MILLISECOND
-from wardwatch.settings import ChainThreshold, KnownHost
+from wardwatch.settings import KnownHost
+from wardwatch.settings.thresholds import ChainThreshold
 
 DETECTOR = "stepping-stone"
 MAX_ONWARD_HOSTS = 100

@@ -6,22 +6,25 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from wardwatch.baseline.detector import BaselineDetector
-from wardwatch.capture.timeline import Inputs, Progress, Timeline
+from wardwatch.capture.timeline import Inputs, Progress
 from wardwatch.detectors.learned import LearnedModel
 from wardwatch.errors import InputError
+from wardwatch.flows.source import Source
 from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.samples import FlowSamples
 from wardwatch.pipeline import Scan, Scanner
 from wardwatch.site.folder import Site
+from wardwatch.site.keeping import Results, keep
 from wardwatch.site.review import Standing
-from wardwatch.store import devices, incidents, retention
+from wardwatch.sources import open_source
+from wardwatch.store import incidents
 
 if TYPE_CHECKING:
     from wardwatch.learning.model import Model
 
 
 def scan_site(
-    site: Site, inputs: Inputs, *, model: "Model | None" = None, progress: Progress | None = None
+    site: Site, inputs: Inputs | Source, *, model: "Model | None" = None, progress: Progress | None = None
 ) -> Scan:
     """Scan with all that the site has learned. Dismissed and suppressed incidents are stored but not returned."""
     return scan_and_keep(site, inputs, baseline=baseline_detector(site), model=model, progress=progress)
@@ -54,7 +57,7 @@ def baseline_detector(site: Site) -> BaselineDetector | None:
 
 def scan_and_keep(
     site: Site,
-    inputs: Inputs,
+    inputs: Inputs | Source,
     *,
     baseline: BaselineDetector | None = None,
     model: "Model | None" = None,
@@ -64,20 +67,14 @@ def scan_and_keep(
     learned = [LearnedModel(model)] if model else []
     scanner = Scanner(site.settings, learned, baseline=baseline, flows=True, detailed=True)
     samples = FlowSamples(scanner.spans_of_interest)
-    for traffic in scanner.read(Timeline(inputs, progress)):
+    for traffic in scanner.read(open_source(inputs, progress)):
         samples.add(traffic.metered.closed)
         for watch in watchers:
             watch(traffic)
     result = scanner.result(site.assets())
     flows, totals = samples.of(result.incidents), scanner.inventory.hourly_totals()
-    with site.store.writing() as connection:
-        stored_ids = devices.save_devices(connection, site.network, result.devices)
-        devices.save_hourly_totals(
-            connection, site.network, totals.with_columns(totals["device"].replace(stored_ids))
-        )
-        stored = incidents.save_incidents(connection, site.network, result.incidents, flows)
-        reviewed = list(map(Standing(connection, site.network).review, stored))
-        warnings = result.summary.warnings + retention.prune(connection, site.settings.retention)
+    reviewed, dropped = keep(site, Results(result.incidents, flows, result.devices, totals))
+    warnings = result.summary.warnings + dropped
     warnings += [baseline.drift] if baseline and baseline.drift else []
     hidden = Counter(one.status for one in reviewed if one.is_hidden)
     summary = replace(result.summary, hidden=dict(hidden), warnings=warnings)

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal_column, select, update
 
 from wardwatch.incidents.incident import ALARM
-from wardwatch.settings import Retention
+from wardwatch.settings.store import Retention
 from wardwatch.store import tables
 from wardwatch.store.incidents import VERDICT
 from wardwatch.text import rfc3339

@@ -1,41 +1,8 @@
-"""A network's settings, from a TOML file. docs/settings.md describes each."""
+"""How much of each behaviour makes a finding."""
 
-import tomllib
-from ipaddress import IPv4Network, IPv6Network, ip_network
-from pathlib import Path
-from typing import Annotated, Any
+from pydantic import Field
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
-
-from wardwatch.errors import InputError
-
-MAX_SETTINGS_BYTES = 1 << 20
-_PRIVATE_IPV4 = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "127.0.0.0/8")
-PRIVATE_NETWORKS = tuple(map(ip_network, (*_PRIVATE_IPV4, "fc00::/7", "fe80::/10", "::1/128")))
-
-
-def _network(value: Any) -> IPv4Network | IPv6Network:
-    return ip_network(str(value).strip(), strict=False)
-
-
-def _one_or_many(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
-Networks = Annotated[
-    tuple[Annotated[IPv4Network | IPv6Network, PlainValidator(_network)], ...], BeforeValidator(_one_or_many)
-]
-Domains = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-class KnownHost(Section):
-    name: str
-    addresses: Networks = Field(min_length=1)
-    scope: Networks = Field(min_length=1)
+from wardwatch.settings.section import Section
 
 
 class Threshold(Section):
@@ -104,46 +71,3 @@ class Thresholds(Section):
     # Echoes with different content. A ping program sends the same filler each time.
     icmp_tunnel: Threshold = Threshold(count=30, seconds=600)
     stepping_stone: ChainThreshold = ChainThreshold()
-
-
-class Retention(Section):
-    days: int = Field(default=400, gt=0)  # over a year, for a yearly review
-    megabytes: int = Field(default=2000, gt=0)
-
-
-class Settings(Section):
-    network: str = Field(
-        default="main", min_length=1, max_length=100
-    )  # two hospitals may use the same addresses
-    home_networks: Networks | None = None  # by default the private ranges, and hosts seen on the link
-    scanners: tuple[KnownHost, ...] = ()
-    monitors: tuple[KnownHost, ...] = ()
-    jump_hosts: tuple[KnownHost, ...] = ()
-    integrations: tuple[KnownHost, ...] = ()  # historians, gateways and standbys, which handle others' data
-    trusted_domains: Domains = ()
-    thresholds: Thresholds = Thresholds()
-    # For the baseline and the site's model. This is one false alarm in 50 days from each device.
-    false_alarms_per_device_day: float = Field(default=0.02, gt=0, le=24)
-    retention: Retention = Retention()
-
-    @property
-    def inside(self) -> tuple[IPv4Network | IPv6Network, ...]:
-        return PRIVATE_NETWORKS if self.home_networks is None else self.home_networks
-
-
-def load_settings(path: Path) -> Settings:
-    with path.open("rb") as file:
-        content = file.read(MAX_SETTINGS_BYTES + 1)
-    if len(content) > MAX_SETTINGS_BYTES:
-        raise InputError(f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB, so it is no settings file")
-    try:
-        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        problem = error.errors()[0]
-        place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-        reason = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-        raise InputError(f"{path}: {place}: {reason.removeprefix('Value error, ')}") from None

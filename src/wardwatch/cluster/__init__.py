@@ -1,0 +1,1 @@
+"""Heavy batch work on Dask."""

@@ -1,0 +1,1 @@
+"""Other sensors' logs, as traffic."""

@@ -1,0 +1,1 @@
+"""Incidents as SIEMs read them, and their delivery."""

@@ -1,0 +1,7 @@
+"""Known bad addresses and domains."""
+
+from wardwatch.settings.section import Section
+
+
+class Signatures(Section):
+    pass

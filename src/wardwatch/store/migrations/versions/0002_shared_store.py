@@ -1,0 +1,7 @@
+"""Shared store."""
+
+revision, down_revision = "0002", "0001"
+
+
+def upgrade() -> None:
+    pass

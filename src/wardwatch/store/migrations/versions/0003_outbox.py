@@ -1,0 +1,7 @@
+"""Outbox."""
+
+revision, down_revision = "0003", "0002"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,7 @@
+"""Accounts."""
+
+revision, down_revision = "0004", "0003"
+
+
+def upgrade() -> None:
+    pass
