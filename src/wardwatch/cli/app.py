@@ -8,6 +8,8 @@ from io import TextIOWrapper
 import typer
 
 from wardwatch.cli import (
+    audit,
+    backup,
     compare,
     demo,
     devices,
@@ -17,10 +19,14 @@ from wardwatch.cli import (
     incidents,
     learn,
     mud,
+    outputs,
     predict,
     reproduce,
     scan,
+    serve,
     train,
+    users,
+    watch,
 )
 from wardwatch.errors import InputError
 from wardwatch.text import printable
@@ -33,8 +39,14 @@ app.command()(scan.scan)
 app.command()(flows.flows)
 app.command()(devices.devices)
 app.command()(learn.learn)
+app.command()(watch.watch)
+app.command()(serve.serve)
 app.command()(mud.mud)
+app.command()(backup.backup)
 app.add_typer(incidents.app, name="incidents")
+app.add_typer(outputs.app, name="outputs")
+app.add_typer(users.app, name="users")
+app.add_typer(audit.app, name="audit")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)

@@ -1,0 +1,5 @@
+"""`wardwatch backup`."""
+
+
+def backup() -> None:
+    raise NotImplementedError

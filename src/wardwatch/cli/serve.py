@@ -1,0 +1,5 @@
+"""`wardwatch serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`wardwatch watch`."""
+
+
+def watch() -> None:
+    raise NotImplementedError
