@@ -1,0 +1,31 @@
+"""Clients of a console, which call it in this process."""
+
+import re
+
+from fastapi.testclient import TestClient
+
+from wardwatch.console.csrf import csrf_token
+from wardwatch.site.accounts import Accounts
+
+PASSWORD = "three quiet wards at night"
+PAGE = {"Accept": "text/html"}
+
+
+def visitor(app, **options):
+    return TestClient(app, **{"base_url": "http://localhost", "follow_redirects": False} | options)
+
+
+def log_in(client, name, password=PASSWORD, **fields):
+    csrf = re.search(r'name="csrf" value="([^"]+)"', client.get("/login").text)[1]
+    return client.post("/login", data={"username": name, "password": password, "csrf": csrf, **fields})
+
+
+def logged_in(app, role="analyst"):
+    """As an account named for its role. The client sends the CSRF header with every request."""
+    accounts, client = Accounts(app.state.site), visitor(app)
+    if not accounts.find(role):
+        accounts.add(role, role, PASSWORD)
+    client.get("/login", params={"link": accounts.new_link(role)})
+    session = next(value for name, value in client.cookies.items() if name.endswith("session"))
+    client.headers["X-CSRF-Token"] = csrf_token(session)
+    return client
