@@ -77,30 +77,35 @@ class Scanner:
         batch_rows: int = BATCH_ROWS,
     ) -> None:
         self.detectors: list[Detector] = [*(detector(settings) for detector in DETECTORS), *more_detectors]
-        self.inventory, self._baseline = Inventory(settings, detailed), baseline
+        self.inventory = Inventory(settings, detailed)
         self._spoofing = next(detector for detector in self.detectors if isinstance(detector, ArpSpoofing))
+        self._with_flows, self._batch_rows = flows, batch_rows
+        self.use_baseline(baseline)
+
+    def use_baseline(self, baseline: "BaselineDetector | None") -> None:
+        """A live sensor may change it between two runs of ticks."""
+        self._baseline = baseline
         if baseline:
             self._spoofing.learned_owners = baseline.roster.owners()
-        self._with_flows, self._batch_rows = flows, batch_rows
 
     def read(self, source: Source) -> Iterator[Traffic]:
         """Yields each run of ticks, once the inventory and the detectors have taken it in."""
         self._source = source
-        stages = [self.inventory, *reversed(self._all_detectors())]  # the slowest first
         observed = source.traffic(flows=self._with_flows, batch_rows=self._batch_rows)
         # The stages share no state, and spend their time in Polars and kernels, which release the GIL.
         with ThreadPoolExecutor(_STAGE_THREADS) as threads:
             for traffic in in_background(observed, ahead=1):
+                stages = [self.inventory, *reversed(self._all_detectors())]  # the slowest first
                 list(threads.map(methodcaller("advance", traffic), stages))
                 yield traffic
 
     def spans_of_interest(self) -> pl.DataFrame:
         """For `FlowSamples`: what is, or may yet become, part of an incident."""
-        spans = spans_of(group_findings(self._findings()))
+        spans = spans_of(group_findings(self.findings()))
         return pl.concat([spans, self._baseline.spans_of_interest()]) if self._baseline else spans
 
     def result(self, assets: Assets) -> Scan:
-        findings = self._findings()
+        findings = self.findings()
         self.inventory.false_claims = self._spoofing.false_claims
         posers = [one for one in findings if one.detector in POSING_DETECTORS and one.severity >= ALARM]
         devices = self.inventory.devices({address for one in posers for address in one.sources})
@@ -114,7 +119,8 @@ class Scanner:
         evicted = summary.evicted | {name: count for name, count in evicted.items() if count}
         return Scan(replace(summary, evicted=evicted), devices, incidents)
 
-    def _findings(self) -> list[Finding]:
+    def findings(self) -> list[Finding]:
+        """Of all detectors but the baseline's. Far quicker than `result`."""
         return [finding for detector in self.detectors for finding in detector.findings()]
 
     def _all_detectors(self) -> "list[Detector | BaselineDetector]":

@@ -40,5 +40,9 @@ class Tally:
         self._parts = [rows.filter(~condition)]
         return rows.filter(condition)
 
+    def forget(self, before: int) -> None:
+        if self._parts:
+            self.take(pl.col("last") < before)
+
     def _merged(self, rows: pl.DataFrame) -> pl.DataFrame:
         return add_up(rows, self._keys, least=["first"], most=["last"], sums=self._sums)

@@ -102,6 +102,20 @@ class BaselineDetector:
             ),
         ]
 
+    def forget(self, before: int) -> None:
+        """Drop the hours before this time, in nanoseconds."""
+        self._hours.forget(before)
+        if self._unlike:
+            self._unlike.forget(before)
+        for parts in filter(None, (self._suspects, self._active)):
+            parts[:] = [pl.concat(parts).filter(pl.col("last") >= before)]
+
+    def teach(self, model: "Model | None", lessons: Collection[str]) -> None:
+        """Take up new verdicts, and keep the hours seen so far."""
+        self._lessons = lessons
+        if self._unlike and model:
+            self._unlike.scorer = model.stream()
+
     def spans_of_interest(self) -> pl.DataFrame:
         """For `FlowSamples`: the hours of relations that have shown a sign so far. Each pair of hosts is a group."""
         suspects = pl.concat([*self._suspects, self._assess(self._hours.unfinished())[0]])

@@ -70,6 +70,10 @@ class Hours:
         """The hours that `advance` has not returned yet."""
         return self._summed(self._slots.rows())
 
+    def forget(self, before: int) -> None:
+        """The names stay, as a device may use an address for as long as it runs."""
+        self._slots.forget(before)
+
     def _summed(self, slots: pl.DataFrame) -> pl.DataFrame:
         rows = slots.with_columns(
             hour=pl.col("slot") // SLOTS_PER_HOUR,

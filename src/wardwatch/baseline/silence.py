@@ -10,7 +10,7 @@ def active_slots(rows: pl.DataFrame) -> pl.DataFrame:
     return (
         rows.filter(pl.col("sent") > 0)
         .group_by("device", "hour")
-        .agg(pl.col("slots").bitwise_or(), pl.col("sent").sum())
+        .agg(pl.col("slots").bitwise_or(), pl.col("sent").sum(), pl.col("last").max())
     )
 
 

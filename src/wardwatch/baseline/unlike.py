@@ -84,7 +84,7 @@ class Rationing:
 
 class Unlike:
     def __init__(self, model: "Model", roster: Roster, settings: Settings) -> None:
-        self._scorer, self._roster, self._settings = model.stream(), roster, settings
+        self.scorer, self._roster, self._settings = model.stream(), roster, settings
         self._rationing = Rationing()
         self._scored = Tally(("owner", "hour"), ("scored",), cap=MAX_ROWS)
         self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence", "packets"), cap=MAX_ROWS)
@@ -99,7 +99,7 @@ class Unlike:
         self.add(ends[rows], flow_frame(closed.take(rows)))
 
     def add(self, ends: pl.DataFrame, flows: pl.DataFrame) -> None:
-        answers = self._scorer.predict(coarse(flows))
+        answers = self.scorer.predict(coarse(flows))
         ends = ends.with_columns(
             hour=pl.col("tick") // HOUR_TICKS, owner=self._roster.owner_of(ends), scored=1
         )
@@ -118,6 +118,10 @@ class Unlike:
             mac="peer_mac", address="peer", peer_mac="mac", peer="address", outgoing=False
         )
         self._flagged.add(pl.concat([flagged, seen_by_target]).lazy())
+
+    def forget(self, before: int) -> None:
+        self._scored.forget(before)
+        self._flagged.forget(before)
 
     def rows(self, claims: pl.DataFrame | None = None) -> pl.DataFrame:
         """The hours of relations with flagged flows. A flow between two devices counts against its source."""

@@ -59,6 +59,9 @@ class ArpSpoofing:
         disputes = sorted(self._disputes.proven.values(), key=lambda d: (d.claimant, d.first, d.address))
         return [self._finding(mac, list(own)) for mac, own in groupby(disputes, lambda d: d.claimant)]
 
+    def forget(self, before: int) -> None:
+        self._disputes.proven = {key: one for key, one in self._disputes.proven.items() if one.last >= before}
+
     @property
     def false_claims(self) -> set[tuple[int, int]]:
         """Each address with a MAC that was found to claim it falsely."""

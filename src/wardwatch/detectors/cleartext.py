@@ -32,6 +32,9 @@ class Cleartext:
     def findings(self) -> list[Finding]:
         return [self._finding(case) for case in self._ledger.cases()]
 
+    def forget(self, before: int) -> None:
+        self._ledger.forget(before)
+
     def _finding(self, case: Case) -> Finding:
         app = App(case["app"])
         what = "patient data" if case["code"] == Exposure.PATIENT_DATA else "passwords"

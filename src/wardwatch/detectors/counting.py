@@ -70,6 +70,9 @@ class CountingDetector(ABC):
     def findings(self) -> list[Finding]:
         return [self._finding(case) for case in self._ledger.cases()]
 
+    def forget(self, before: int) -> None:
+        self._ledger.forget(before)
+
     def _event_columns(self) -> list[pl.Expr]:
         names = dict.fromkeys(("tick", "first", "last", "src", "dst", "known"))
         names |= dict.fromkeys((*self.grouped_by, *self.sums, *self.listed))

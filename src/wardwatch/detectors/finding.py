@@ -69,6 +69,9 @@ class Detector(Protocol):
     def findings(self) -> list[Finding]:
         """Everything found so far, each finding as it now stands."""
 
+    def forget(self, before: int) -> None:
+        """Drop the findings that ended before this time, in nanoseconds. A live sensor has stored them by then."""
+
     @property
     def evicted(self) -> int:
         """How many entries were dropped to keep memory bounded."""

@@ -70,6 +70,9 @@ class LearnedModel:
     def findings(self) -> list[Finding]:
         return [self._finding(case) for case in self._ledger.cases()]
 
+    def forget(self, before: int) -> None:
+        self._ledger.forget(before)
+
     def _finding(self, case: Case) -> Finding:
         return Finding(
             kind=_kind_of(case["label"]),

@@ -1,6 +1,6 @@
 """Adds up flagged events into the evidence for findings, in bounded memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,11 +54,13 @@ class Ledger:
         self._totals: list[pl.DataFrame] = []
         self._values: dict[str, list[pl.DataFrame]] = {column: [] for column in listed}
         self._most_values: dict[tuple[str, int], int] = {}  # for each column and case whose values were cut
+        self._cases: list[Case] | None = []  # None once they are out of date
         self.evicted = 0
 
     def add(self, events: pl.DataFrame) -> None:
         if events.is_empty():
             return
+        self._cases = None
         added = (
             keys_of(events, self._grouped_by).rename("case"),
             pl.Series("events", np.ones(events.height, np.int64)),
@@ -75,13 +77,20 @@ class Ledger:
         if len(self._totals) > _PARTS_BEFORE_MERGING or self._held_values() > 2 * MAX_VALUES:
             self._merge()
 
-    def cases(self) -> Iterator[Case]:
-        if not self._totals:
-            return
-        self._merge()
-        values = {column: self._summarise(column, parts[0]) for column, parts in self._values.items()}
-        for row in self._totals[0].sort("noticed", "first", *self._grouped_by).iter_rows(named=True):
-            yield Case(row, {column: by_case[row["case"]] for column, by_case in values.items()})
+    def cases(self) -> list[Case]:
+        if self._cases is None:
+            self._merge()
+            values = {column: self._summarise(column, parts[0]) for column, parts in self._values.items()}
+            self._cases = [
+                Case(row, {column: by_case[row["case"]] for column, by_case in values.items()})
+                for row in self._totals[0].sort("noticed", "first", *self._grouped_by).iter_rows(named=True)
+            ]
+        return self._cases
+
+    def forget(self, before: int) -> None:
+        if any(case["last"] < before for case in self.cases()):
+            self._totals, self._cases = [self._totals[0].filter(pl.col("last") >= before)], None
+            self._merge()
 
     def _add_up(self, events: pl.DataFrame) -> pl.DataFrame:
         by = ("case", *self._grouped_by)
@@ -95,6 +104,7 @@ class Ledger:
         if totals.height > MAX_CASES:
             self.evicted += totals.height - MAX_CASES
             totals = totals.sort("last", "case").tail(MAX_CASES)
+        if self._most_values:
             kept = set(totals["case"])
             self._most_values = {key: most for key, most in self._most_values.items() if key[1] in kept}
         self._totals = [totals]

@@ -60,6 +60,9 @@ class SteppingStone:
         stones = (stone for stone in self._stones.values() if stone.hops >= self._threshold.hops)
         return [finding for stone in stones for finding in stone.findings(self._threshold, self._jump_hosts)]
 
+    def forget(self, before: int) -> None:
+        self._stones = {ends: stone for ends, stone in self._stones.items() if stone.last >= before}
+
     def _update(self, ends: Ends, columns: Sequence[list[int]]) -> TypingSession:
         session = self._sessions[ends] = self._sessions.pop(ends, TypingSession(ends))
         session.add(*map(np.array, columns))

@@ -37,6 +37,10 @@ class Stone:
     def hops(self) -> int:
         return self.chain.hops if self.chain else 2
 
+    @property
+    def last(self) -> int:
+        return max(sign.last for sign in (self.chain, *self.relays.values()) if sign)
+
     def note_chain(self, chain: Chain) -> None:
         known = self.chain or chain
         longest = max(chain, known, key=lambda one: (one.hops, one.keystrokes))

@@ -70,6 +70,11 @@ class Inventory:
             self._hours.add(rows.with_columns(hour=pl.col("first") // HOUR))
             self._names.add(outside_names(traffic, self._settings))
 
+    def forget(self, before: int) -> None:
+        """Drop what was last seen before this time, in nanoseconds."""
+        for tally in (self._sightings, self._facts, self._peers, self._names, self._hours):
+            tally.forget(before)
+
     def devices(self, posers: Collection[str] = ()) -> list[Device]:
         """What the devices at the addresses `posers` say in clinical protocols is left out."""
         owned = self._owned()

@@ -40,7 +40,7 @@ class Settings(Section):
     # For the baseline and the site's model. This is one false alarm in 50 days from each device.
     false_alarms_per_device_day: float = Field(default=0.02, gt=0, le=24)
     signatures: Signatures = Signatures()
-    sensor: Sensor = Sensor()
+    sensor: Sensor = Field(default_factory=Sensor)
     outputs: tuple[Output, ...] = ()
     console: Console = Console()
     store: Store = Store()

@@ -45,7 +45,9 @@ class Learning:
     threshold: float
 
 
-class _Watcher:
+class Lesson:
+    """Collects the hours and flows to learn from."""
+
     def __init__(self, site: Site, earlier: History | None) -> None:
         self._hours, self._parts = Hours(site.settings), [earlier.hours] if earlier else []
         self.flows = OrdinaryFlows(earlier.flows if earlier else None)
@@ -80,12 +82,17 @@ def learn(
     method = (method or (learned.method if learned else DEFAULT_METHOD)).lower()
     if method != NO_MODEL:
         make_estimator(method)  # an unknown name is refused before the long work
-    watcher = _Watcher(site, earlier)
-    scan = scan_and_keep(site, inputs, watchers=[watcher.advance], progress=progress)
+    lesson = Lesson(site, earlier)
+    scan = scan_and_keep(site, inputs, watchers=[lesson.advance], progress=progress)
     if scan.summary.damage:
         raise InputError(f"{scan.summary.damage[0]}, so nothing was learned")
     devices = _merged([*(earlier.devices if earlier else ()), *scan.devices])
-    hours, flows = watcher.hours(), watcher.flows.rows()
+    return learn_history(site, History(devices, lesson.hours(), lesson.flows.rows()), method, scan.summary)
+
+
+def learn_history(site: Site, history: History, method: str, summary: Summary) -> Learning:
+    """Work out the baseline and the model, and put them in the place of the site's earlier ones."""
+    devices, hours, flows = history.devices, history.hours, history.flows
     roster, (unwanted, unreviewed) = roster_of(devices, hours), _incidents_within(site, hours)
     scanners = [network for scanner in site.settings.scanners for network in scanner.addresses]
     by_scanner = within(pl.col("address"), scanners) | within(pl.col("peer"), scanners)
@@ -110,7 +117,7 @@ def learn(
         if path.name != model_name:
             path.unlink()
     return Learning(
-        summary=scan.summary,
+        summary=summary,
         devices=baseline.habits.devices.height,
         device_hours=int(baseline.habits.devices["hours"].sum()),
         left_out=unwanted,
