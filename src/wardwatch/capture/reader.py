@@ -1,8 +1,8 @@
 """Reads one capture, gzipped or not, from a file or a pipe, a chunk at a time."""
 
 import sys
-from collections.abc import Generator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BufferedReader
 from pathlib import Path
@@ -42,44 +42,90 @@ class Reading:
 
 
 def read_capture(path: Path, reading: Reading, chunk_bytes: int = CHUNK_BYTES) -> Generator[PacketBatch]:
-    name = "standard input" if path == STANDARD_INPUT else str(path)
-    try:
-        with ExitStack() as files:
-            yield from _CaptureReader(path, name, reading, files).batches(chunk_bytes)
-    except InputError as error:
-        raise type(error)(f"{name}: {error}") from None
+    if path == STANDARD_INPUT:
+        yield from read_stream(cast(BufferedReader, sys.stdin.buffer), "standard input", reading, chunk_bytes)
+        return
+    with path.open("rb") as file:
+        # A folder may hold more overlapping captures than a process may keep open.
+        yield from CaptureReader(file, str(path), reading, at_end=file.close).whole(chunk_bytes)
 
 
-class _CaptureReader:
-    def __init__(self, path: Path, name: str, reading: Reading, files: ExitStack) -> None:
-        self._name, self._reading, self._files = name, reading, files
-        piped = path == STANDARD_INPUT
-        self._file = cast(BufferedReader, sys.stdin.buffer if piped else files.enter_context(path.open("rb")))
-        self._stream = (
-            gunzip.Gunzip(self._file) if self._file.peek(2).startswith(gunzip.MAGIC) else self._file
-        )
+def read_stream(
+    file: BufferedReader, name: str, reading: Reading, chunk_bytes: int = CHUNK_BYTES
+) -> Generator[PacketBatch]:
+    return CaptureReader(file, name, reading).whole(chunk_bytes)
+
+
+class CaptureReader:
+    def __init__(
+        self, file: BufferedReader, name: str, reading: Reading, at_end: Callable[[], object] = lambda: None
+    ) -> None:
+        self._file, self._name, self._reading, self._at_end = file, name, reading, at_end
+        self._stream: gunzip.Gunzip | BufferedReader | None = None
+        self._index: pcap.PcapIndex | pcapng.PcapngIndex | None = None
+        self._unused: Bytes = np.empty(0, np.uint8)
         self._position = self._packets = 0
-        self._ended = self._cut_off = self._damaged = self._any_known_link = False
+        self._ended = self._cut_off = self._any_known_link = self.damaged = False
         self._unknown_link_type = -1
 
-    def batches(self, chunk_bytes: int) -> Generator[PacketBatch]:
-        data = self._read_more(np.empty(0, np.uint8), max(chunk_bytes, 4))
-        if len(data) < 4 and (self._damaged or self._cut_off):
-            raise InputError("the gzip data is damaged or cut off at its start")
-        index = _index_for(data[:4].tobytes())
-        while True:
-            count, used, damaged = index.find_frames(data, self._reading.frames)
+    def whole(self, chunk_bytes: int) -> Generator[PacketBatch]:
+        yield from self.available(chunk_bytes)
+        self.conclude()
+
+    def available(self, chunk_bytes: int = CHUNK_BYTES) -> Generator[PacketBatch]:
+        """The whole packets that are there now. For a capture that grows, call it again later."""
+        self._ended, self._cut_off = self.damaged, False
+        with self._naming_the_input():
+            while not self._ended:
+                self._unused = self._read_more(self._unused, max(chunk_bytes, len(self._unused), 4))
+                if len(self._unused) >= 4:
+                    yield from self._packets_in_hand()
+        self._unused = self._unused.copy()  # lets go of the chunk
+
+    def conclude(self) -> None:
+        """Tell what was wrong with a capture that has ended."""
+        with self._naming_the_input():
+            if self._index is None:
+                if self.damaged or self._cut_off:
+                    raise InputError("the gzip data is damaged or cut off at its start")
+                _index_for(self._unused.tobytes())
+            if self._unknown_link_type >= 0:
+                complaint = describe_unknown_link_type(self._unknown_link_type)
+                if not self._any_known_link:
+                    raise InputError(complaint)
+                self._reading.warnings.append(f"{self._name}: {complaint}; its packets were skipped")
+        if self.damaged:
+            self._reading.damage.append(
+                f"{self._name} is damaged after packet {self._packets:,}; the rest of it could not be read"
+            )
+        elif len(self._unused) or self._cut_off:
+            self._reading.warnings.append(f"{self._name} is cut off after packet {self._packets:,}")
+
+    @contextmanager
+    def _naming_the_input(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise type(error)(f"{self._name}: {error}") from None
+
+    def _packets_in_hand(self) -> Iterator[PacketBatch]:
+        self._index = self._index or _index_for(self._unused[:4].tobytes())
+        count = _FRAMES_AT_ONCE
+        while count == _FRAMES_AT_ONCE:
+            data = self._unused
+            count, used, damaged = self._index.find_frames(data, self._reading.frames)
+            self._unused = data[used:]
+            if damaged:
+                self._ended = self.damaged = True
             if count:
                 yield self._decode(data, self._reading.frames[:count])
-            data = data[used:]
-            if count == _FRAMES_AT_ONCE:
-                continue
-            if damaged or self._ended:
-                break
-            data = self._read_more(data, max(chunk_bytes, len(data)))
-        self._conclude(damaged or self._damaged, len(data) > 0 or self._cut_off)
 
     def _read_more(self, unused: Bytes, wanted: int) -> Bytes:
+        if self._stream is None:
+            if not (start := self._file.peek(2)):
+                self._ended = True
+                return unused
+            self._stream = gunzip.Gunzip(self._file) if gunzip.MAGIC.startswith(start[:2]) else self._file
         data = self._reading.chunks.empty(len(unused) + wanted, np.uint8)
         filled = len(unused)
         data[:filled] = unused
@@ -91,12 +137,12 @@ class _CaptureReader:
         except EOFError:
             self._ended = self._cut_off = True
         except gunzip.DamagedGzipError:
-            self._ended = self._damaged = True
+            self._ended = self.damaged = True
         position = self._file.tell() if self._file.seekable() else self._position + filled - len(unused)
         self._reading.bytes_read += position - self._position
         self._position = position
         if self._ended:
-            self._files.close()  # a folder may hold more overlapping captures than a process may keep open
+            self._at_end()
         return data[:filled]
 
     def _decode(self, data: Bytes, frames: Table) -> PacketBatch:
@@ -106,19 +152,6 @@ class _CaptureReader:
         self._unknown_link_type = max(self._unknown_link_type, unknown)
         self._any_known_link = self._any_known_link or (packets["fate"] != Fate.UNKNOWN_LINK_TYPE).any()
         return PacketBatch(data, packets)
-
-    def _conclude(self, damaged: bool, cut_off: bool) -> None:
-        if self._unknown_link_type >= 0:
-            complaint = describe_unknown_link_type(self._unknown_link_type)
-            if not self._any_known_link:
-                raise InputError(complaint)
-            self._reading.warnings.append(f"{self._name}: {complaint}; its packets were skipped")
-        if damaged:
-            self._reading.damage.append(
-                f"{self._name} is damaged after packet {self._packets:,}; the rest of it could not be read"
-            )
-        elif cut_off:
-            self._reading.warnings.append(f"{self._name} is cut off after packet {self._packets:,}")
 
 
 def _index_for(magic: bytes) -> pcap.PcapIndex | pcapng.PcapngIndex:

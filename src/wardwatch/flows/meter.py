@@ -9,6 +9,7 @@ import numpy as np
 from wardwatch.buffers import Recycler
 from wardwatch.capture.packets import PACKET, PacketBatch
 from wardwatch.flows.activity import ACTIVITY
+from wardwatch.flows.clock import tick_for
 from wardwatch.flows.metering import END_OF_TIME, PLACEMENT, Output, meter_packets
 from wardwatch.flows.schema import ClosedFlows
 from wardwatch.flows.state import MAX_OPEN_FLOWS, new_memory
@@ -53,6 +54,12 @@ class Meter:
         row = 0
         while (row := meter_packets(self.memory, packets, row, until, placements, self._output)) >= 0:
             yield self.take()
+
+    def wait_until(self, second: int) -> Iterator[Metered]:
+        """Let time pass as if a packet of this second had come."""
+        if self.totals.packets and second > self.totals.second:
+            tick = tick_for(second, int(self.totals.tick), self.memory.clock_offsets.copy())
+            yield from self.add(np.empty(0, PACKET), np.empty(0, PLACEMENT), int(tick))
 
     def finish(self) -> Iterator[Metered]:
         """Report and close every open flow."""

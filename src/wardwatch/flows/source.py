@@ -9,7 +9,7 @@ from wardwatch.flows.inspector import Inspector
 from wardwatch.flows.meter import Meter
 from wardwatch.flows.state import MAX_OPEN_FLOWS
 from wardwatch.flows.summary import Summary, summarise
-from wardwatch.flows.traffic import Traffic, observe
+from wardwatch.flows.traffic import Pause, Traffic, observe
 from wardwatch.threads import in_background
 
 
@@ -25,7 +25,7 @@ class Source(Protocol):
 class Packets:
     """Decoded packets, to be metered and inspected."""
 
-    def __init__(self, batches: Iterable[PacketBatch], reading: Reading) -> None:
+    def __init__(self, batches: Iterable[PacketBatch | Pause], reading: Reading) -> None:
         self._batches, self._reading = batches, reading
 
     def traffic(self, *, flows: bool, batch_rows: int) -> Iterator[Traffic]:

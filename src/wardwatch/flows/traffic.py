@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,13 @@ from wardwatch.protocols.messages import MESSAGE, WITH_TEXT, Kind
 _NO_TEXT = pl.Series("text", dtype=pl.String)
 
 
+class Pause(NamedTuple):
+    """A live source has no more packets for now, and none from before `second` will follow."""
+
+    second: int
+    positions: dict[str, Any] | None = None
+
+
 @dataclass
 class Traffic:
     """Rows come in the order of their ticks, and no row with a tick before `tick` will follow."""
@@ -25,6 +33,7 @@ class Traffic:
     tick: int
     metered: Metered
     inspected: Messages
+    positions: dict[str, Any] | None = None  # from which a live source can go on after these ticks
     _messages: dict[tuple[Kind, ...], pl.LazyFrame] = field(default_factory=dict)
 
     @cached_property
@@ -63,8 +72,13 @@ def _no_messages() -> pl.LazyFrame:
     return _message_frame(np.empty(0, MESSAGE), None, _NO_TEXT)
 
 
-def observe(batches: Iterable[PacketBatch], meter: Meter, inspector: Inspector) -> Iterator[Traffic]:
+def observe(batches: Iterable[PacketBatch | Pause], meter: Meter, inspector: Inspector) -> Iterator[Traffic]:
     for batch in batches:
+        if isinstance(batch, Pause):
+            for metered in meter.wait_until(batch.second):
+                yield Traffic(metered.tick, metered, inspector.take())
+            yield Traffic(int(meter.totals.tick), meter.take(), inspector.take(), batch.positions)
+            continue
         placements = np.empty(len(batch.packets), PLACEMENT)
         inspected_until = int(meter.totals.tick)
         for metered in meter.add(batch.packets, placements):

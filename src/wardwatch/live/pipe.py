@@ -1,0 +1,61 @@
+"""Packets from a capture on standard input, as they come."""
+
+import os
+import select
+import time
+from collections.abc import Iterator
+from io import BufferedReader, RawIOBase
+from threading import Event
+from typing import Any
+
+from wardwatch.capture.packets import PacketBatch
+from wardwatch.capture.reader import CaptureReader
+from wardwatch.live.feed import WAIT_SECONDS, Feed
+
+_CHUNK_BYTES = 1 << 20
+_GATHER_SECONDS = (
+    0.002  # `tcpdump -U` writes packet by packet, and a batch of one costs as much as one of many
+)
+
+
+class Growing(RawIOBase):
+    """A pipe that reads like a growing file: it gives nothing, rather than waiting, until more has come."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self.ended = descriptor, False
+
+    def readable(self) -> bool:
+        return True
+
+    def wait(self, seconds: float) -> bool:
+        return bool(select.select([self._descriptor], [], [], seconds)[0])
+
+    def readinto(self, buffer: Any) -> int:
+        if self.ended or not self.wait(0):
+            return 0
+        count = os.readv(self._descriptor, [buffer])
+        self.ended = count == 0
+        return count
+
+
+class Pipe(Feed):
+    patience_seconds = 120
+
+    def __init__(self, file: "BufferedReader[Growing]", stop: Event) -> None:
+        super().__init__(stop)
+        self._pipe, self._reader = file.raw, CaptureReader(file, "standard input", self.reading)
+
+    def arrivals(self) -> Iterator[PacketBatch]:
+        if not self._pipe.wait(0) and self._pipe.wait(WAIT_SECONDS):
+            time.sleep(_GATHER_SECONDS)
+        yield from self._reader.available(_CHUNK_BYTES)
+        if self._pipe.ended or self._reader.damaged:
+            self._ended = True
+            self._reader.conclude()
+
+    def last_arrivals(self) -> Iterator[PacketBatch]:
+        give_up = time.monotonic() + 1
+        for batch in () if self._ended else self._reader.available(_CHUNK_BYTES):
+            yield batch
+            if time.monotonic() > give_up:
+                break
