@@ -1,1 +1,1 @@
-"""What the console and the HTML report both show."""
+"""Templates, charts and styles, shared by the console and by the report of one scan."""

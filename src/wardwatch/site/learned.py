@@ -51,11 +51,11 @@ class Learned:
     @cached_property
     def baseline(self) -> Baseline:
         return Baseline(
-            Roster(*(self._table(f"roster/{name}") for name in Roster.__annotations__)),
-            Habits(*(self._table(f"habits/{name}") for name in Habits.__annotations__)),
+            Roster(*(self.table(f"roster/{name}") for name in Roster.__annotations__)),
+            Habits(*(self.table(f"habits/{name}") for name in Habits.__annotations__)),
             trial_scores=self._manifest["trial_scores"],
             trial_hours=self._manifest["trial_hours"],
-            **{name: self._table(name) for name in _BASELINE_TABLES},
+            **{name: self.table(name) for name in _BASELINE_TABLES},
         )
 
     @cached_property
@@ -67,11 +67,11 @@ class Learned:
 
     @cached_property
     def history(self) -> History:
-        return History(self.devices, self._table("hours"), self._table("flows"))
+        return History(self.devices, self.table("hours"), self.table("flows"))
 
-    def _table(self, name: str) -> pl.DataFrame:
+    def table(self, name: str, columns: list[str] | None = None) -> pl.DataFrame:
         try:
-            return pl.read_parquet(self._archive.read(f"{name}.parquet"))
+            return pl.read_parquet(self._archive.read(f"{name}.parquet"), columns=columns)
         except _DAMAGE as error:
             raise self._damaged(error) from None
 

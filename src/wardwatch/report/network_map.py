@@ -1,0 +1,109 @@
+"""Who talks to whom: callers on the left, those who answer on the right, and a line for each pair."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+
+from wardwatch.devices.device import Device
+
+OUTSIDE, UNIDENTIFIED, OTHER_HOSTS = "outside", "unidentified", "other-hosts"
+MOST_NODES = 24  # on each side
+_ROW = 10  # a node's height, in the units of the lines
+
+
+@dataclass(frozen=True)
+class End:
+    name: str
+    note: str = ""
+    href: str | None = None
+    outside: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    client: End
+    server: End
+    services: list[str]  # the most used first
+    weight: int = 1
+
+
+@dataclass(frozen=True)
+class Line:
+    path: str
+    width: float
+    outside: bool
+
+
+@dataclass(frozen=True)
+class Node:
+    end: End
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class NetworkMap:
+    clients: list[Node]
+    servers: list[Node]
+    height: int
+    links: list[Link]
+    left_out: int  # links whose ends found no room
+
+
+def joined(uses: Iterable[tuple[End, End, str, int]]) -> list[Link]:
+    """One link for each client and server, from how many pairs of hosts use each service between them."""
+    services: dict[tuple[End, End], Counter[str]] = {}
+    for client, server, service, count in uses:
+        services.setdefault((client, server), Counter())[service] += count
+    links = [
+        Link(*ends, sorted(counts, key=lambda name: (-counts[name], len(name), name)), max(counts.values()))
+        for ends, counts in services.items()
+    ]
+    return sorted(links, key=lambda link: (-link.weight, link.client.name, link.server.name))
+
+
+def role_uses(devices: Sequence[Device]) -> list[tuple[str, str, str, int]]:
+    """Each client's role, server's role and service, with the number of pairs of hosts."""
+    holders = {address: device for device in devices for address in device.addresses}
+    pairs = set()
+    for device in devices:
+        for peer in device.peers:
+            other = holders.get(peer.address)
+            stranger = OTHER_HOSTS if ip_address(peer.address).is_private and not peer.name else OUTSIDE
+            far = (other.role or UNIDENTIFIED, other.id) if other else (stranger, peer.address)
+            near = device.role or UNIDENTIFIED, device.id
+            pairs.add((near, far, peer.service) if peer.outgoing else (far, near, peer.service))
+    counts = Counter((client[0], server[0], service) for client, server, service in pairs)
+    return [(*key, count) for key, count in counts.items()]
+
+
+def laid_out(links: Sequence[Link]) -> NetworkMap:
+    """`links` come with the most important first."""
+    clients = list(dict.fromkeys(link.client for link in links))[:MOST_NODES]
+    servers = list(dict.fromkeys(link.server for link in links if link.client in clients))[:MOST_NODES]
+    shown = [link for link in links if link.client in clients and link.server in servers]
+    clients = [end for end in clients if any(link.client == end for link in shown)]
+    for _ in range(2):  # each end moves toward those that it talks to, so fewer lines cross
+        servers = _near(servers, clients, [(link.server, link.client) for link in shown])
+        clients = _near(clients, servers, [(link.client, link.server) for link in shown])
+    rows = max(len(clients), len(servers))
+    left, right = ({end: Node(end) for end in ends} for ends in (clients, servers))
+    for link in shown:
+        start, stop = (
+            _ROW * (ends.index(end) + (rows - len(ends) + 1) / 2)
+            for ends, end in ((clients, link.client), (servers, link.server))
+        )
+        width = round(min(1.25 + math.log2(link.weight) * 0.7, 7), 2)
+        path = f"M0 {start:g}C50 {start:g} 50 {stop:g} 100 {stop:g}"
+        line = Line(path, width, link.client.outside or link.server.outside)
+        left[link.client].lines.append(line)
+        right[link.server].lines.append(line)
+    return NetworkMap([*left.values()], [*right.values()], rows * _ROW, shown, len(links) - len(shown))
+
+
+def _near(ends: list[End], others: list[End], pairs: list[tuple[End, End]]) -> list[End]:
+    places: dict[End, list[int]] = {}
+    for end, other in pairs:
+        places.setdefault(end, []).append(others.index(other))
+    return sorted(ends, key=lambda end: (end.outside, sum(places[end]) / len(places[end]), end.name))
