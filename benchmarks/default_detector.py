@@ -1,6 +1,6 @@
 """Measures the default detector beside plain LightGBM on the public tables, and what each of its parts adds.
 
-python benchmarks/default_detector.py TABLES_DIR wustl|nsl-official|nsl-random|unsw|iot|cic|ablation...
+python benchmarks/default_detector.py TABLES_DIR wustl|budget|nsl-official|nsl-random|unsw|iot|cic|ablation...
 """
 
 import sys
@@ -46,11 +46,19 @@ def show_compared(title, rows, kind):
         show(f"{title}, {method}", compare(rows, [Recipe(method)], kind, seeds=seeds)[method]["runs"])
 
 
+def show_wustl_default(data, title, recipe):
+    runs = compare(dataset(data / WUSTL), [recipe], "time", seeds=SEEDS)["default"]["runs"]
+    show(f"WUSTL-EHMS by time, default {title}", runs)
+
+
+def budget(data):
+    """What fits in a time budget depends on the machine's load."""
+    show_wustl_default(data, "in 120 s", Recipe(time_budget=120))
+
+
 def wustl(data):
     show_compared("WUSTL-EHMS by time", dataset(data / WUSTL), "time")
-    for title, recipe in (("at 0.5%", Recipe(false_alarm_rate=0.005)), ("in 120 s", Recipe(time_budget=120))):
-        runs = compare(dataset(data / WUSTL), [recipe], "time", seeds=SEEDS)["default"]["runs"]
-        show(f"WUSTL-EHMS by time, default {title}", runs)
+    show_wustl_default(data, "at 0.5%", Recipe(false_alarm_rate=0.005))
     show_compared("WUSTL-EHMS by time, without Flgs", dataset(data / WUSTL, drop=["Flgs"]), "time")
 
 
@@ -137,7 +145,8 @@ def ablation(data):
 
 if __name__ == "__main__":
     measures = {
-        f.__name__.replace("_", "-"): f for f in (wustl, nsl_official, nsl_random, unsw, iot, cic, ablation)
+        f.__name__.replace("_", "-"): f
+        for f in (wustl, budget, nsl_official, nsl_random, unsw, iot, cic, ablation)
     }
     for name in sys.argv[2:]:
         measures[name](Path(sys.argv[1]))
