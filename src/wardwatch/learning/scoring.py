@@ -1,6 +1,9 @@
 """What a model asks of whatever scores its rows, and that service for any scikit-learn classifier."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -12,6 +15,7 @@ log = logging.getLogger(__name__)
 UNKNOWN = -1  # the code of a row that is far from normal and like no known class
 UNKNOWN_LABEL = "unknown"
 TIME_BETWEEN_ROWS = "the time between rows"
+_rate_is_promised = ContextVar("rate_is_promised", default=True)
 
 
 class Scored(NamedTuple):
@@ -39,8 +43,18 @@ def threshold_for_rate(normal_scores: np.ndarray, false_alarm_rate: float) -> fl
     return float(ranked[max(int(false_alarm_rate * (len(ranked) + 1)) - 1, 0)])
 
 
+@contextmanager
+def approximate_rate() -> Iterator[None]:
+    """For training at a rate that no user chose, by a caller that measures the outcome itself."""
+    token = _rate_is_promised.set(False)
+    try:
+        yield
+    finally:
+        _rate_is_promised.reset(token)
+
+
 def warn_if_unmeasurable(false_alarm_rate: float, normal_rows: int) -> None:
-    if false_alarm_rate * (normal_rows + 1) < 1:
+    if _rate_is_promised.get() and false_alarm_rate * (normal_rows + 1) < 1:
         log.warning(
             "a false-alarm rate of %g cannot be measured on %d held-out normal rows; the smallest that can is %.2g",
             false_alarm_rate,

@@ -14,6 +14,7 @@ from wardwatch.baseline.unlike import Unlike, coarse
 from wardwatch.flows.export import write_flows
 from wardwatch.learning.methods import DEFAULT_METHOD
 from wardwatch.learning.model import Model, load_model
+from wardwatch.learning.scoring import approximate_rate
 from wardwatch.settings import Settings
 from wardwatch.simulate import fitted
 from wardwatch.simulate.frames import Host
@@ -45,7 +46,8 @@ def train_site_model(
     table = coarse(pl.concat([ordinary, _simulated_attacks(ordinary)]))
     budget = TIME_BUDGET_SECONDS if method == DEFAULT_METHOD else None
     recipe = Recipe(method, false_alarm_rate=FLAGGED_SHARE, time_budget=budget)
-    model = train(make_dataset(table, Choices(label="label", normal=NORMAL, drop=_LEFT_OUT)), recipe)
+    with approximate_rate():
+        model = train(make_dataset(table, Choices(label="label", normal=NORMAL, drop=_LEFT_OUT)), recipe)
     unlike, unseen = Unlike(model, roster, settings), flows.filter(held_out)
     unlike.add(ends_of(unseen), features_of(unseen))
     # Blocks shorter than an hour show only a part of what an hour brings.
