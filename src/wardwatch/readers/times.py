@@ -87,11 +87,12 @@ def _from_calendar(text: pl.Series, day_first: bool | None) -> pl.Series:
     return parts.select(exact.cast(UTC_TIME)).to_series()
 
 
-def parse_times(series: pl.Series, day_first: bool | None = None) -> pl.Series:
+def parse_times(series: pl.Series, day_first: bool | None = None, *, strict: bool = True) -> pl.Series:
     """Times in UTC, to the nanosecond, from epoch numbers, ISO 8601 and common calendar spellings.
 
     A time with no zone is UTC. An empty value, `n/a` or the like is null. Whether 01/02/2024 is in January
-    is told by `day_first` or by the column's other dates, and refused where neither tells.
+    is told by `day_first` or by the column's other dates, and refused where neither tells. Unless `strict`,
+    a value that is no time is null too.
     """
     if series.dtype in (pl.Datetime, pl.Date):
         return series.dt.epoch("ns").cast(UTC_TIME)
@@ -103,7 +104,7 @@ def parse_times(series: pl.Series, day_first: bool | None = None) -> pl.Series:
     if times.null_count() > text.null_count():
         times = times.fill_null(_from_calendar(text.str.normalize("NFKC").str.to_lowercase(), day_first))
     unread = text.filter(times.is_null()).drop_nulls()
-    if len(unread):
+    if strict and len(unread):
         raise InputError(
             f"'{unread[0][:60]}' in '{series.name}' is not a time; write it like 2024-01-31T14:05:00Z "
             "or as seconds since 1970"
