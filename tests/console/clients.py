@@ -6,6 +6,8 @@ from fastapi.testclient import TestClient
 
 from wardwatch.console.csrf import csrf_token
 from wardwatch.site.accounts import Accounts
+from wardwatch.store.audit import load_events
+from wardwatch.store.tables import metadata
 
 PASSWORD = "three quiet wards at night"
 PAGE = {"Accept": "text/html"}
@@ -29,3 +31,15 @@ def logged_in(app, role="analyst"):
     session = next(value for name, value in client.cookies.items() if name.endswith("session"))
     client.headers["X-CSRF-Token"] = csrf_token(session)
     return client
+
+
+def stored(site, but=()):
+    """Every row of every table."""
+    with site.store.reading() as connection:
+        wanted = (table for name, table in metadata.tables.items() if name not in but)
+        return {table.name: connection.execute(table.select()).all() for table in wanted}
+
+
+def events(site):
+    with site.store.reading() as connection:
+        return load_events(connection)[::-1]

@@ -12,8 +12,9 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wardwatch import report
-from wardwatch.console import routes
+from wardwatch.console import routes, uploads
 from wardwatch.console.cookies import Cookies
+from wardwatch.console.exposure import behind_proxies, check_exposure, host_names, is_secure, public_origin
 from wardwatch.console.guard import UPLOADS, Guard
 from wardwatch.console.headers import SecurityHeaders
 from wardwatch.console.login import Login
@@ -22,7 +23,6 @@ from wardwatch.settings.console import Console
 from wardwatch.site.folder import Site
 
 MAX_BODY_BYTES = 1 << 16
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 # Only describes the API: the guard does the checking.
 _TOKEN = HTTPBearer(scheme_name="token", description="From `wardwatch users token`.", auto_error=False)
 
@@ -30,10 +30,8 @@ _TOKEN = HTTPBearer(scheme_name="token", description="From `wardwatch users toke
 def create_app(site: Site, settings: Console | None = None) -> FastAPI:
     """`settings` take the place of the site's own."""
     settings = settings or site.settings.console
-    url = settings.url
-    cookies = Cookies(secure=bool(settings.certificate or settings.proxies), port=settings.port)
-    own_address = f"[{settings.address}]" if settings.address.version == 6 else str(settings.address)
-    hosts = [*_LOOPBACK_NAMES, own_address, *([url.host] if url and url.host else [])]
+    check_exposure(settings)
+    cookies = Cookies(is_secure(settings), settings.port)
     app = FastAPI(
         title="Wardwatch",
         version=version("wardwatch"),
@@ -45,14 +43,15 @@ def create_app(site: Site, settings: Console | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         middleware=[
             Middleware(SecurityHeaders, cookies.secure),
-            Middleware(TrustedHostMiddleware, hosts, www_redirect=False),
+            Middleware(behind_proxies, settings),
+            Middleware(TrustedHostMiddleware, host_names(settings), www_redirect=False),
             Middleware(_limit_bodies),
-            Middleware(Guard, site, cookies, str(url).removesuffix("/") if url else None),
+            Middleware(Guard, site, cookies, public_origin(settings)),
         ],
     )
-    app.state.site = site
+    app.state.site, app.state.uploads = site, uploads.Uploads()
     answer_errors(app)
-    for router in (Login(site, cookies).router, *routes.ROUTERS):
+    for router in (Login(site, cookies).router, uploads.router, *routes.ROUTERS):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(report.__file__).with_name("static"), check_dir=False))
     return app

@@ -14,7 +14,7 @@ def csrf_token(cookie: str) -> str:
     return _signer(cookie).get_signature(FIELD).decode()
 
 
-def is_forged(request: Request, cookie: str, body: bytes, own_origin: str | None) -> bool:
+def is_forged(request: Request, cookie: str, body: bytes, own_origin: str) -> bool:
     """`own_origin` is the console's declared one, which a proxy may hide from the request."""
     headers = request.headers
     if "origin" in headers and headers["origin"] not in (

@@ -26,7 +26,7 @@ _STALE = "This page is out of date, or the request came from another site. Reloa
 class Guard:
     """Reading needs a login. Anything else needs an analyst and, from a browser, proof of its origin."""
 
-    def __init__(self, app: ASGIApp, site: Site, cookies: Cookies, origin: str | None) -> None:
+    def __init__(self, app: ASGIApp, site: Site, cookies: Cookies, origin: str) -> None:
         self._app, self._store, self._cookies, self._origin = app, site.store, cookies, origin
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,6 +76,8 @@ class Guard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         cookie = None if scheme.lower() == "bearer" else self._cookies.get(request, SESSION)
         kind, secret = (Kind.token, token.strip()) if cookie is None else (Kind.session, cookie)
+        if not secret:
+            return None, cookie
         with self._store.reading() as connection:
             return find_credential(connection, kind, secret), cookie
 
