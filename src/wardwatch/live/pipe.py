@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from io import BufferedReader, RawIOBase
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
 from wardwatch.capture.packets import PacketBatch
 from wardwatch.capture.reader import CaptureReader
@@ -41,9 +41,10 @@ class Growing(RawIOBase):
 class Pipe(Feed):
     patience_seconds = 120
 
-    def __init__(self, file: "BufferedReader[Growing]", stop: Event) -> None:
+    def __init__(self, file: BufferedReader, stop: Event) -> None:
+        """`file` reads from a `Growing`."""
         super().__init__(stop)
-        self._pipe, self._reader = file.raw, CaptureReader(file, "standard input", self.reading)
+        self._pipe, self._reader = cast(Growing, file.raw), CaptureReader(file, "standard input", self.reading)
 
     def arrivals(self) -> Iterator[PacketBatch]:
         if not self._pipe.wait(0) and self._pipe.wait(WAIT_SECONDS):
