@@ -101,7 +101,9 @@ class Folder(Feed):
         """One file for each capture that may have more packets. A packed twin waits for the next round."""
         present = {(file.first_packet, file.name) for file in self._files.values()}
         due: dict[str, _File] = {}
-        for file in sorted((one for one in self._files.values() if not one.is_read), key=lambda one: one.path):
+        for file in sorted(
+            (one for one in self._files.values() if not one.is_read), key=lambda one: one.path
+        ):
             if (key := file.first_packet) is None:
                 continue
             known = self._positions.setdefault(key, Position(file.name, 0, 0))

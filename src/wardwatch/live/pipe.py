@@ -1,15 +1,14 @@
 """Packets from a capture on standard input, as they come."""
 
-import os
-import select
 import time
 from collections.abc import Iterator
-from io import BufferedReader, RawIOBase
+from io import BufferedReader
 from threading import Event
-from typing import Any, cast
+from typing import cast
 
 from wardwatch.capture.packets import PacketBatch
 from wardwatch.capture.reader import CaptureReader
+from wardwatch.growing import Growing
 from wardwatch.live.feed import WAIT_SECONDS, Feed
 
 _CHUNK_BYTES = 1 << 20
@@ -18,33 +17,16 @@ _GATHER_SECONDS = (
 )
 
 
-class Growing(RawIOBase):
-    """A pipe that reads like a growing file: it gives nothing, rather than waiting, until more has come."""
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor, self.ended = descriptor, False
-
-    def readable(self) -> bool:
-        return True
-
-    def wait(self, seconds: float) -> bool:
-        return bool(select.select([self._descriptor], [], [], seconds)[0])
-
-    def readinto(self, buffer: Any) -> int:
-        if self.ended or not self.wait(0):
-            return 0
-        count = os.readv(self._descriptor, [buffer])
-        self.ended = count == 0
-        return count
-
-
 class Pipe(Feed):
     patience_seconds = 120
 
     def __init__(self, file: BufferedReader, stop: Event) -> None:
         """`file` reads from a `Growing`."""
         super().__init__(stop)
-        self._pipe, self._reader = cast(Growing, file.raw), CaptureReader(file, "standard input", self.reading)
+        self._pipe, self._reader = (
+            cast(Growing, file.raw),
+            CaptureReader(file, "standard input", self.reading),
+        )
 
     def arrivals(self) -> Iterator[PacketBatch]:
         if not self._pipe.wait(0) and self._pipe.wait(WAIT_SECONDS):

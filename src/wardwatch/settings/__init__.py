@@ -57,7 +57,9 @@ def load_settings(path: Path) -> Settings:
     if len(content) > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB, so it is no settings file")
     try:
-        return Settings.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        return Settings.model_validate(
+            tomllib.loads(content.decode("utf-8-sig")), context={"folder": path.parent}
+        )
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
