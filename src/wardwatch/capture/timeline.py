@@ -1,7 +1,6 @@
 """Several captures as one timeline: one after another where they follow on, interleaved where they overlap."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -17,6 +16,7 @@ _GLANCE_BYTES = 1 << 12
 
 Inputs = str | PathLike[str] | Sequence[str | PathLike[str]]
 Progress = Callable[[int, int | None], None]  # given the bytes read, and their total if it is known
+Capture = tuple[int, Iterator[PacketBatch]]  # its first time, and its batches
 
 
 class Timeline:
@@ -28,32 +28,26 @@ class Timeline:
         self.reading = Reading()
         self._progress = progress
         given = [inputs] if isinstance(inputs, str | PathLike) else inputs
-        self._starts = self._find_captures([Path(path) for path in given])
-        self._chunk_bytes = (
+        self.starts = self._find_captures([Path(path) for path in given])
+        self.chunk_bytes = (
             chunk_bytes
-            if len(self._starts) == 1
-            else min(chunk_bytes, max(CHUNK_BYTES // len(self._starts), CHUNK_BYTES // 8))
+            if len(self.starts) == 1
+            else min(chunk_bytes, max(CHUNK_BYTES // len(self.starts), CHUNK_BYTES // 8))
         )
-        self.paths = sorted(self._starts, key=lambda path: (self._starts[path], path))
+        self.paths = sorted(self.starts, key=lambda path: (self.starts[path], path))
         self.total_bytes = sum(path.stat().st_size for path in self.paths) if self._all_files() else None
 
     def __iter__(self) -> Iterator[PacketBatch]:
-        waiting = deque(self.paths)
-        sources: list[_Source] = []
-        while waiting or sources:
-            # Every packet up to the horizon is in hand, once the captures that start before it are open.
-            while waiting and (not sources or self._starts[waiting[0]] <= _horizon(sources)):
-                source = _Source(read_capture(waiting.popleft(), self.reading, self._chunk_bytes))
-                sources += [source] if source.refill() else []
-                _limit_overlap(sources)
-            if len(sources) == 1:
-                yield sources[0].take_all()
-            elif sources:
-                horizon = _horizon(sources)
-                yield _interleave([source.take_until(horizon) for source in sources])
-            sources = [source for source in sources if source.refill()]
-            if self._progress:
-                self._progress(self.reading.bytes_read, self.total_bytes)
+        for batch in interleaved(
+            (self.starts[path], read_capture(path, self.reading, self.chunk_bytes)) for path in self.paths
+        ):
+            yield batch
+            self._tell_progress()
+        self._tell_progress()
+
+    def _tell_progress(self) -> None:
+        if self._progress:
+            self._progress(self.reading.bytes_read, self.total_bytes)
 
     def _all_files(self) -> bool:
         return all(path != STANDARD_INPUT and path.is_file() for path in self.paths)
@@ -83,6 +77,45 @@ class Timeline:
             more = f" and {len(others) - 1:,} more" if len(others) > 1 else ""
             self.reading.warnings.append(f"left out, as not a capture: {others[0]}{more}")
         return starts
+
+
+class Waiting:
+    """Captures in the order of their first times, of which so many have been taken."""
+
+    def __init__(self, captures: Iterable[Capture], taken: int = 0) -> None:
+        self._captures, self.taken = iter(captures), taken
+        self.first = next(self._captures, None)
+
+    def take(self) -> Iterator[PacketBatch]:
+        assert self.first is not None
+        batches, self.first = self.first[1], next(self._captures, None)
+        self.taken += 1
+        return batches
+
+
+def interleaved(captures: Iterable[Capture]) -> Iterator[PacketBatch]:
+    waiting = Waiting(captures)
+    while waiting.first:
+        yield from read_overlapping(waiting)
+
+
+def read_overlapping(waiting: Waiting) -> Iterator[PacketBatch]:
+    """Takes the first capture that waits, and each further one that starts before those taken have ended."""
+    sources: list[_Source] = []
+    while True:
+        # Every packet up to the horizon is in hand, once the captures that start before it are open.
+        while waiting.first and (not sources or waiting.first[0] <= _horizon(sources)):
+            source = _Source(waiting.take())
+            sources += [source] if source.refill() else []
+            _limit_overlap(sources)
+        if len(sources) == 1:
+            yield sources[0].take_all()
+        elif sources:
+            horizon = _horizon(sources)
+            yield _interleave([source.take_until(horizon) for source in sources])
+        sources = [source for source in sources if source.refill()]
+        if not sources:
+            return
 
 
 class _Source:

@@ -9,7 +9,8 @@ Captures = Annotated[
     list[Path],
     Argument(
         metavar="INPUT...",
-        help="pcap or pcapng files, gzipped or not; folders of them; - for standard input.",
+        help="Captures (pcap, pcapng) or logs (Zeek, Suricata, Argus, nfdump, CICFlowMeter, flow files), "
+        "gzipped or not; folders of them; - for standard input.",
     ),
 ]
 SettingsFile = Annotated[

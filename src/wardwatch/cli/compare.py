@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from wardwatch.cli import table_options as options
+from wardwatch.cli.cluster_option import ClusterAddress, on_cluster
 from wardwatch.cli.sections import print_sections
 from wardwatch.errors import InputError
 
@@ -28,6 +29,7 @@ def compare(
     settings: options.Settings = None,
     output_format: options.OutputFormat = options.Format.text,
     report: options.Report = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Train and test several methods on the same splits of a table."""
     from wardwatch.learning import comparison, summaries
@@ -47,7 +49,8 @@ def compare(
         label, normal, options.names(keep), options.names(drop), time, options.names(group), binary
     )
     dataset = comparison.without_split_column(options.read_dataset(tables, choices, report), split)
-    results = comparison.compare(dataset, recipes, split, folds, range(seed, seed + seeds))
+    with on_cluster(cluster):
+        results = comparison.compare(dataset, recipes, split, folds, range(seed, seed + seeds))
     notes, sections = summaries.describe_dataset(dataset), summaries.comparison_sections(results, split)
     if report:
         from wardwatch.learning.plots import comparison_plots

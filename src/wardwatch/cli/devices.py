@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wardwatch.cli.capture_options import AssetsFile, OptionalSiteFolder, SettingsFile
+from wardwatch.cli.cluster_option import ClusterAddress
 from wardwatch.cli.progress import tell_problems
 from wardwatch.cli.scanning import open_site, run_scan
 from wardwatch.errors import InputError
@@ -27,6 +28,7 @@ def devices(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="A .csv or .json file.")
     ] = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """List the devices in captures, or all that a site has seen."""
     from rich.console import Console
@@ -38,7 +40,7 @@ def devices(
     check_output(output, [path for path in (*(inputs or ()), assets, settings) if path])
     if output and output_format in (None, Format.text):
         output_format = Format.json if output.suffix.lower() == ".json" else Format.csv
-    result = run_scan(inputs, site, settings, assets, peers=True) if inputs else None
+    result = run_scan(inputs, site, settings, assets, peers=True, cluster=cluster) if inputs else None
     found = result.devices if result else []
     if site:
         found = open_site(site, settings, None if result else assets, create=bool(assets)).devices()

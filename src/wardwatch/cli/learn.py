@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from wardwatch.cli.capture_options import AssetsFile, Captures, SettingsFile, SiteFolder
-from wardwatch.cli.progress import reading_progress, tell_problems
+from wardwatch.cli.cluster_option import ClusterAddress
+from wardwatch.cli.progress import tell_problems
 from wardwatch.cli.scan import Format, OutputFormat
-from wardwatch.cli.scanning import open_site
+from wardwatch.cli.scanning import open_site, reading
 from wardwatch.text import printable, with_times
 
 if TYPE_CHECKING:
@@ -29,14 +30,15 @@ def learn(
         bool, Option("--afresh", help="Forget what was learned before. Verdicts stay.")
     ] = False,
     output_format: OutputFormat = Format.text,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Learn what is usual for each device, from ordinary traffic."""
     from wardwatch.incidents.json_report import incident_fields
     from wardwatch.site import learning
 
-    with reading_progress() as progress:
+    with reading(inputs, cluster) as source:
         opened = open_site(site, settings, assets)
-        result = learning.learn(opened, inputs, method=method, afresh=afresh, progress=progress)
+        result = learning.learn(opened, source, method=method, afresh=afresh)
     if output_format == Format.json:
         spelled = {
             "summary": with_times(vars(result.summary)),

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from wardwatch.cli import table_options as options
+from wardwatch.cli.cluster_option import ClusterAddress, on_cluster
 from wardwatch.cli.sections import print_sections
 from wardwatch.text import printable
 
@@ -29,15 +30,17 @@ def reproduce(
     ] = None,
     quick: Annotated[bool, Option("--quick", help="One seed, few rows and few epochs.")] = False,
     output_format: options.OutputFormat = options.Format.text,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Rebuild a paper's tables and figures, beside its claims and a strict protocol."""
     from wardwatch.papers import reproduction
 
     options.show_notes()
     paper = paper.lower()
-    result = reproduction.reproduce(
-        paper, data, output or Path("reproduced", paper), quick=quick, progress=_note
-    )
+    with on_cluster(cluster):
+        result = reproduction.reproduce(
+            paper, data, output or Path("reproduced", paper), quick=quick, progress=_note
+        )
     if output_format == options.Format.json:
         print(result.as_json())
     else:

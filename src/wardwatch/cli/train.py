@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from wardwatch.cli import table_options as options
+from wardwatch.cli.cluster_option import ClusterAddress, on_cluster
 from wardwatch.cli.sections import print_sections
 from wardwatch.errors import InputError
 
@@ -55,6 +56,7 @@ def train(
     ] = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Train a detector on labelled tables."""
     from wardwatch.learning import training
@@ -63,9 +65,8 @@ def train(
 
     options.show_notes()
     if update:
-        if any(
-            (keep, drop, time, group, binary, false_alarm_rate, time_budget, settings, method != "default")
-        ):
+        chosen = keep, drop, time, group, binary, false_alarm_rate, time_budget, settings, cluster
+        if any(chosen) or method != "default":
             raise InputError(
                 "--update keeps the model's own choices; it takes only --label, --normal and --all-normal"
             )
@@ -85,5 +86,6 @@ def train(
     )
     dataset = options.read_dataset(tables, choices, output)
     print_sections(describe_dataset(dataset))
-    training.train(dataset, recipe).save(output)
+    with on_cluster(cluster):
+        training.train(dataset, recipe).save(output)
     print_sections([f"Wrote {output}."])

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from wardwatch.learning import splits
 from wardwatch.learning.dataset import Dataset
 from wardwatch.learning.encoding import as_text
 from wardwatch.learning.evaluation import figures_for
+from wardwatch.learning.parallel import spread
 from wardwatch.learning.training import Recipe, train
 from wardwatch.readers.names import require_columns
 
@@ -101,10 +103,18 @@ def compare(
 ) -> dict[str, dict[str, Any]]:
     """Each method's summary over every fold and seed."""
     runs: dict[str, list[dict[str, Any]]] = {recipe.method: [] for recipe in recipes}
-    for seed in seeds:
-        for fold, split in make_splits(dataset, kind, folds, seed).items():
-            for recipe in recipes:
-                log.info("Training %s: seed %d, fold %s.", recipe.method, seed, fold)
-                figures = run_split(dataset, split, replace(recipe, seed=seed))
-                runs[recipe.method].append({"seed": seed, "fold": fold, **figures})
+
+    def run(job: tuple[Recipe, str, splits.Split]) -> dict[str, Any]:
+        recipe, fold, split = job
+        log.info("Training %s: seed %d, fold %s.", recipe.method, recipe.seed, fold)
+        return {"seed": recipe.seed, "fold": fold, **run_split(dataset, split, recipe)}
+
+    jobs = (
+        (replace(recipe, seed=seed), fold, split)
+        for seed in seeds
+        for fold, split in make_splits(dataset, kind, folds, seed).items()
+        for recipe in recipes
+    )
+    for recipe, figures in zip(cycle(recipes), spread(run, jobs)):
+        runs[recipe.method].append(figures)
     return {method: summarise(found) for method, found in runs.items()}

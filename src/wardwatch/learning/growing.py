@@ -1,7 +1,7 @@
 """Grows forests with LightGBM: one thread each, so that several grow at once and each is repeatable."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from wardwatch.learning.boosted_trees import objective, repeatable
 from wardwatch.learning.forest import Forest
+from wardwatch.learning.parallel import Item, Result, each, spread
 
 PATIENCE = 25
 FEWEST_ROUNDS = 10
@@ -23,6 +24,10 @@ class Grower:
     seed: int
     deadline: float = np.inf  # on the monotonic clock; growth stops there
     wandering: tuple[int, ...] = ()  # columns that drift slowly, as a temperature does
+
+    def side_by_side(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """A deadline is on this machine's clock, so it keeps the jobs off a cluster."""
+        return each(job, items) if np.isfinite(self.deadline) else spread(job, items, each)
 
     def _stop_when_late(self, progress: Any) -> None:
         if progress.iteration >= FEWEST_ROUNDS and time.monotonic() > self.deadline:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +13,7 @@ from typing import Any
 
 from wardwatch.files import replacing
 from wardwatch.learning.model_file import ModelFile
+from wardwatch.learning.parallel import CLUSTER_MAP
 from wardwatch.papers.protocols import Protocol
 from wardwatch.papers.sources import Rows
 from wardwatch.papers.trials import Figures, Trial, run_trial
@@ -53,31 +54,57 @@ class Bench:
     def run(self, trial: Trial, rows: Rows, protocol: Protocol) -> Figures:
         trial = self._shortened(trial)
         path = self._path(trial, rows, protocol)
-        record = None
-        # A result that is missing or damaged is simply worked out again.
-        with suppress(FileNotFoundError, ValueError):
-            if not trial.keep_model or path.with_suffix(".model").exists():
-                record = json.loads(path.read_bytes())
+        record = _finished(trial, path)
         if record is None:
-            figures = self._train(trial, rows, protocol, path.with_suffix(".model"))
-            record = {"data": rows.source.name, "protocol": protocol, **vars(trial), "figures": figures}
-            with replacing(path) as partial:
-                partial.write_text(json.dumps(record))
+            self._announce(trial, rows, protocol)
+            record = self._keep(
+                trial, rows, protocol, _train(trial, rows, protocol, path.with_suffix(".model"))
+            )
         self.records[path.stem] = record
         return record["figures"]
 
-    def _train(self, trial: Trial, rows: Rows, protocol: Protocol, model_path: Path) -> Figures:
+    def run_ahead(self, trials: Iterable[Trial], rows: Rows) -> None:
+        """On a cluster, run these under each protocol side by side, so that `run` finds them finished."""
+        if (on_cluster := CLUSTER_MAP.get()) is None:
+            return
+        shortened = [self._shortened(trial) for trial in trials if not (trial.measured or trial.keep_model)]
+        by_path = {self._path(trial, rows, one): (trial, one) for trial in shortened for one in Protocol}
+        jobs = [job for path, job in by_path.items() if _finished(job[0], path) is None]
+        for trial, protocol in jobs:
+            self._announce(trial, rows, protocol)
+        results = on_cluster(lambda job: run_trial(job[0], rows, job[1]), jobs)
+        for (trial, protocol), figures in zip(jobs, results, strict=True):
+            self._keep(trial, rows, protocol, figures)
+
+    def _announce(self, trial: Trial, rows: Rows, protocol: Protocol) -> None:
         chosen = {**trial.settings, "seed": trial.seed, "features": trial.best_features or "all"}
         details = "".join(f", {name}={value}" for name, value in chosen.items())
         self.progress(f"Training {trial.method} on {rows.source.title}, {protocol} protocol{details}.")
-        if not trial.measured:
-            return run_trial(trial, rows, protocol, model_path)
-        # A spawned process would inherit this one's peak memory; the fork server's children do not.
-        with ProcessPoolExecutor(1, get_context("forkserver")) as process:
-            return process.submit(run_trial, trial, rows, protocol, model_path).result()
+
+    def _keep(self, trial: Trial, rows: Rows, protocol: Protocol, figures: Figures) -> dict[str, Any]:
+        record = {"data": rows.source.name, "protocol": protocol, **vars(trial), "figures": figures}
+        with replacing(self._path(trial, rows, protocol)) as partial:
+            partial.write_text(json.dumps(record))
+        return record
 
     def model(self, trial: Trial, rows: Rows, protocol: Protocol) -> Any:
         """The fitted estimator of a trial with `keep_model`."""
         self.run(trial, rows, protocol)
         path = self._path(self._shortened(trial), rows, protocol)
         return ModelFile(path.with_suffix(".model")).load("estimator")
+
+
+def _finished(trial: Trial, path: Path) -> dict[str, Any] | None:
+    """A result that is missing or damaged is simply worked out again."""
+    with suppress(FileNotFoundError, ValueError):
+        if not trial.keep_model or path.with_suffix(".model").exists():
+            return json.loads(path.read_bytes())
+    return None
+
+
+def _train(trial: Trial, rows: Rows, protocol: Protocol, model_path: Path) -> Figures:
+    if not trial.measured:
+        return run_trial(trial, rows, protocol, model_path)
+    # A spawned process would inherit this one's peak memory; the fork server's children do not.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as process:
+        return process.submit(run_trial, trial, rows, protocol, model_path).result()

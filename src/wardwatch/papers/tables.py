@@ -97,11 +97,13 @@ class Tables:
         if sample and sample < self.rows.training_rows and not self.bench.quick:
             title += f" (trained on {sample:,} rows)"
         every = [*lines, *references(lines[0].trial)]
+        self.bench.run_ahead([line.trial for line in every], self.rows)
         return self._section(title, figures, [self._line(line, figures) for line in every])
 
     def headline(self, trial: Trial, figures: Sequence[str], claims: Claims) -> Section:
         """The paper's own method on every seed, their mean, then the references."""
         seeded = [Line(f"  seed {seed}", replace(trial, seed=seed)) for seed in self.bench.seeds]
+        self.bench.run_ahead([line.trial for line in (*seeded, *references(trial))], self.rows)
         means = []
         for protocol in Protocol:
             runs = [self.run(line.trial, protocol) for line in seeded]

@@ -46,7 +46,7 @@ class Trial:
         )
 
 
-def run_trial(trial: Trial, rows: Rows, protocol: Protocol, model_path: Path) -> Figures:
+def run_trial(trial: Trial, rows: Rows, protocol: Protocol, model_path: Path | None = None) -> Figures:
     train, test = divide(rows, protocol, trial.seed)
     if trial.sample and rows.in_time_order and protocol is Protocol.strict:
         train = train[-trial.sample :]
@@ -77,7 +77,7 @@ def run_trial(trial: Trial, rows: Rows, protocol: Protocol, model_path: Path) ->
     if trial.measured:
         batch = frame[np.resize(test, BATCH_ROWS)]
         figures |= {"train_cpu": cpu_seconds / seconds, **_inference_costs(model, batch)}
-    if trial.keep_model:
+    if trial.keep_model and model_path:
         save_objects({"estimator": estimator}, model_path)
     return figures
 

@@ -25,6 +25,13 @@ _REFUSALS = tuple(
 _WELCOMES = tuple(map(_ending, (b"last lo", b"last fa", b"welcome")))  # as in "Last failed login"
 
 
+def without_text(said: int) -> int:
+    """Of the server's last bytes, only those that begin a phrase. The parser finds the same with them."""
+    phrases = (_PASSWORD_PROMPT, *_REFUSALS, *_WELCOMES)
+    endings = ((said & (1 << 8 * length) - 1, 8 * (7 - length)) for length in range(6, 0, -1))
+    return next((ending for ending, rest in endings if any(one >> rest == ending for one in phrases)), 0)
+
+
 @inline
 def recognises(data: Bytes) -> bool:
     return len(data) >= 3 and u8(data, 0) == _IAC and _WILL <= u8(data, 1) <= _DONT and u8(data, 2) < 50

@@ -15,6 +15,7 @@ from wardwatch.baseline.roster import device_key, roster_of
 from wardwatch.capture.timeline import Inputs, Progress
 from wardwatch.devices.device import Device
 from wardwatch.errors import InputError
+from wardwatch.flows.source import Source
 from wardwatch.flows.summary import Summary
 from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.incident import Incident
@@ -70,7 +71,7 @@ class Lesson:
 
 def learn(
     site: Site,
-    inputs: Inputs,
+    inputs: Inputs | Source,
     *,
     method: str | None = None,
     afresh: bool = False,

@@ -15,7 +15,6 @@ from wardwatch.learning.detector.screen import learn_screen
 from wardwatch.learning.detector.unseen import learn_unseen
 from wardwatch.learning.detector.vote import KnownVote, UnseenVote, Vote
 from wardwatch.learning.growing import Grower
-from wardwatch.learning.parallel import each
 from wardwatch.learning.scoring import threshold_for_rate, warn_if_unmeasurable
 
 log = logging.getLogger(__name__)
@@ -79,7 +78,7 @@ def fit_cascade(
         lambda: grow(rows.where(~held_out) if rate else rows, grower),
         lambda: learn_naming(rows.where(rows.attack), len(plan.encoding.names), grower),
     ]
-    unseen, known, naming = each(lambda job: job(), jobs)
+    unseen, known, naming = grower.side_by_side(lambda job: job(), jobs)
     vote = Vote(known, unseen)
     if rate:
         warn_if_unmeasurable(rate, int(held_out.sum()))

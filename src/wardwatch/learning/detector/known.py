@@ -13,7 +13,6 @@ from wardwatch.learning.detector.vote import KnownVote, Member, Scorer, mixed
 from wardwatch.learning.forest import Forest
 from wardwatch.learning.growing import Grower
 from wardwatch.learning.meta_learner import MetaLearner
-from wardwatch.learning.parallel import each
 
 TREES: dict[str, dict[str, Any]] = {
     "trees": {"feature_fraction_bynode": 0.3, "max_delta_step": 2.0},
@@ -62,14 +61,16 @@ def try_trees(rows: Rows, folds: list[int], grower: Grower) -> list[Trial]:
     """Validate each kind of trees on these folds."""
     row_folds, margins = rows.folds, {name: np.full(len(rows), np.nan) for name in TREES}
 
-    def validate(job: tuple[int, str]) -> Forest:
+    def validate(job: tuple[int, str]) -> tuple[Forest, np.ndarray]:
         fold, name = job
         tested = row_folds == fold
         forest = grower.forest(rows.columns, rows.attack, TREES[name], MOST_ROUNDS, validating=tested)
-        margins[name][tested] = forest.margins(rows.columns.compress(tested, axis=1))
-        return forest
+        return forest, forest.margins(rows.columns.compress(tested, axis=1))
 
-    forests, trials = each(validate, [(fold, name) for fold in folds for name in TREES]), []
+    jobs, forests, trials = [(fold, name) for fold in folds for name in TREES], [], []
+    for (fold, name), (forest, tested) in zip(jobs, grower.side_by_side(validate, jobs), strict=True):
+        margins[name][row_folds == fold] = tested
+        forests.append(forest)
     for index, name in enumerate(TREES):
         rounds = np.mean([len(forest.leaves) for forest in forests[index :: len(TREES)]])
         trials.append(
@@ -95,7 +96,7 @@ class Selection:
                 scorer = grower.forest(rows.columns[:width], rows.attack, TREES[name], rounds)
             return Member(name, scorer, self.weights[index])
 
-        return KnownVote(each(member, range(len(self.trials))), self.slope, self.intercept)
+        return KnownVote(grower.side_by_side(member, range(len(self.trials))), self.slope, self.intercept)
 
 
 def select(trials: Sequence[Trial], attack: np.ndarray) -> Selection:

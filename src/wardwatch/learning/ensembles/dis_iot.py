@@ -30,7 +30,7 @@ class DISIoT(NetworkEnsemble):
             self._member(CNN, rng),
             self._member(RNN, rng, cell="lstm"),
         ]
-        self.members_ = [member.fit_examples(examples, split) for member in members]
+        self.members_ = self._fitted(members, examples, [split] * len(members))
         answers = Examples(np.hstack(self._answers(matrix)), codes, examples.weights)
         inner = hold_out(codes[split.test], seed)
         self.joint_ = self._member(DNN, rng, depth=1)

@@ -22,7 +22,7 @@ class EDLIDS(NetworkEnsemble):
         examples, seed = self._examples(matrix, codes), draw_seed(self.random_state)
         rng, split = np.random.default_rng(seed), hold_out(codes, seed)
         members = [self._member(CNN, rng), self._member(RNN, rng, cell="lstm"), self._member(RNN, rng)]
-        self.members_ = [member.fit_examples(examples, split) for member in members]
+        self.members_ = self._fitted(members, examples, [split] * len(members))
 
     def _probabilities(self, matrix: np.ndarray) -> np.ndarray:
         return np.mean(self._answers(matrix), axis=0)

@@ -71,7 +71,7 @@ class MEIDS(NetworkEnsemble):
             *(self._member(CNN, rng) for _ in range(2)),
             *(self._member(RNN, rng, cell=cell) for cell in ("lstm", "lstm", "rnn")),
         ]
-        return [member.fit_examples(examples, bootstrap(rows, rng)) for member in members]
+        return self._fitted(members, examples, [bootstrap(rows, rng) for _ in members])
 
     def partial_fit(self, X: Table, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Select and weight the members again from newly labelled rows. The first call is `fit`."""

@@ -1,6 +1,6 @@
 """Stack-IDS: out-of-fold stacking of classical models."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from wardwatch.learning.base import Classifier
 from wardwatch.learning.checked_settings import Count, Jobs, Seed, check_settings, draw_seed, settings
+from wardwatch.learning.parallel import spread
 from wardwatch.learning.splits import random_folds
 
 
@@ -40,11 +41,16 @@ class StackIDS(Classifier):
         ]
         # scikit-learn's own stacking fails on a class with fewer rows than folds, which attack tables have.
         answers = np.zeros((len(codes), len(members) * len(self.classes_)))
+
+        def fit(job: tuple[Any, np.ndarray | slice]) -> Any:
+            member, rows = job
+            return clone(member).fit(matrix[rows], codes[rows])
+
         for train, test in random_folds(codes, self.folds, seed):
             if len(train) and len(test):
-                self.members_ = [clone(member).fit(matrix[train], codes[train]) for member in members]
+                self.members_ = spread(fit, [(member, train) for member in members])
                 answers[test] = self._answers(matrix[test])
-        self.members_ = [member.fit(matrix, codes) for member in members]
+        self.members_ = spread(fit, [(member, slice(None)) for member in members])
         self.joint_ = LogisticRegression(max_iter=1000).fit(answers, codes)
 
     def _answers(self, matrix: np.ndarray) -> np.ndarray:

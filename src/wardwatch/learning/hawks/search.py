@@ -1,12 +1,13 @@
 """Searches for the fittest subset of features within a budget of evaluations. Lower fitness is better."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from wardwatch.learning.hawks.flights import Mask, Scene, TransferFlight
 from wardwatch.learning.hawks.moves import Tactic, choose_tactic, escape_energy
+from wardwatch.learning.parallel import spread
 
 
 class Fitness:
@@ -20,9 +21,12 @@ class Fitness:
         """Each subset's fitness; infinite for an empty one, and for a new one beyond the budget."""
         new = {mask.tobytes(): mask for mask in masks if mask.any() and mask.tobytes() not in self.known}
         keys = list(new)[: self.budget - len(self.known)]
-        measured = Parallel(self.n_jobs, prefer="threads")(delayed(self.measure)(new[key]) for key in keys)
+        measured = spread(self.measure, [new[key] for key in keys], self._in_threads)
         self.known.update(zip(keys, measured, strict=True))
         return np.array([self.known.get(mask.tobytes(), np.inf) for mask in masks])
+
+    def _in_threads(self, measure: Callable[[Mask], float], masks: Iterable[Mask]) -> list[float]:
+        return Parallel(self.n_jobs, prefer="threads")(map(delayed(measure), masks))
 
     @property
     def spent(self) -> float:
