@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from wardwatch.cli.capture_options import AssetsFile, Captures, OptionalSiteFolder, SettingsFile
+from wardwatch.cli.cluster_option import ClusterAddress
 from wardwatch.cli.progress import tell_problems
 from wardwatch.cli.scanning import run_scan
 
@@ -31,9 +32,10 @@ def scan(
         SeverityName | None,
         Option(case_sensitive=False, help="Exit with 1 if an incident is at least this grave."),
     ] = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Find devices and incidents in captures."""
-    result = run_scan(inputs, site, settings, assets, model)
+    result = run_scan(inputs, site, settings, assets, model, cluster=cluster)
     if output_format == Format.json:
         from wardwatch.incidents.json_report import json_report
 

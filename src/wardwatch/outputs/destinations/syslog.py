@@ -12,7 +12,7 @@ from wardwatch.detectors.finding import Severity
 from wardwatch.outputs.destinations.destination import TIMEOUT_SECONDS, Send
 from wardwatch.outputs.destinations.tls import client_context
 from wardwatch.outputs.formats.registry import FORMATS
-from wardwatch.outputs.records import Alert, Record, this_host
+from wardwatch.outputs.records import Alert, Record
 from wardwatch.settings.outputs import Output
 from wardwatch.text import rfc3339
 
@@ -73,7 +73,7 @@ def stream(output: Output, folder: Path) -> Iterator[Send]:
 def _message(record: Record, output: Output, usual_bytes: int) -> bytes:
     """Without a byte-order mark, which would hide the start of the record from a SIEM's parser."""
     priority = output.facility * 8 + _LEVELS[record.severity]
-    host = re.sub(r"[^!-~]", "", this_host())[:255] or "-"
+    host = re.sub(r"[^!-~]", "", socket.gethostname())[:255] or "-"
     kind = "incident" if isinstance(record, Alert) else "heartbeat"
     header = f"<{priority}>1 {rfc3339(time.time_ns())} {host} wardwatch - {kind} - ".encode()
     return header + FORMATS[output.format].line(record, (output.max_bytes or usual_bytes) - len(header))
