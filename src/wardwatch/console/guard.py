@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wardwatch.console import routes
+from wardwatch.console import open_pages
 from wardwatch.console.context import User
 from wardwatch.console.cookies import SESSION, VISITOR, Cookies
 from wardwatch.console.csrf import csrf_token, is_forged
@@ -51,7 +51,7 @@ class Guard:
     async def _admit(self, request: Request) -> Response | Receive:
         """Another answer than the route's, or what the route is to read the body with."""
         path, reading = request.scope["path"], request.method in _READING
-        if reading and (path == LOGIN or path in routes.LOGIN_ASSETS):
+        if reading and (path == LOGIN or path in open_pages.LOGIN_ASSETS):
             return request.receive
         if (request.method, path) == ("POST", LOGIN):
             return await self._checked_body(request, self._cookies.get(request, VISITOR))

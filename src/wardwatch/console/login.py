@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import Connection
 
-from wardwatch.console import attempts, routes
+from wardwatch.console import attempts, open_pages
 from wardwatch.console.cookies import KNOWN_BROWSER, SESSION, VISITOR, Cookies
 from wardwatch.console.csrf import csrf_token
 from wardwatch.console.guard import LOGIN, LOGOUT, client_address, origin_of
@@ -101,7 +101,7 @@ class Login:
 
     def _form(self, request: Request, page: str, error: str | None = None, status: int = 200) -> Response:
         visitor = self._cookies.get(request, VISITOR) or secrets.token_urlsafe()
-        response = HTMLResponse(routes.login_page(request, csrf_token(visitor), _own(page), error), status)
+        response = HTMLResponse(open_pages.login_page(csrf_token(visitor), _own(page), error), status)
         self._cookies.set(response, VISITOR, visitor)
         return response
 

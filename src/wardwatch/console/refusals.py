@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
-from wardwatch.console import routes
+from wardwatch.console import open_pages
 from wardwatch.errors import InputError
 from wardwatch.text import printable
 
@@ -21,7 +21,7 @@ def refusal(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     if wants_page(request):
-        return HTMLResponse(routes.error_page(request, status, printable(message)), status, headers)
+        return HTMLResponse(open_pages.error_page(status, printable(message)), status, headers)
     return JSONResponse({"detail": printable(message)}, status, headers)
 
 
