@@ -16,8 +16,8 @@ from wardwatch.simulate.recording import Recording
 from wardwatch.site.folder import Site
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
-from wardwatch.site.suppressions import Scope
 from wardwatch.store import devices, retention, tables
+from wardwatch.store.suppressions import Scope
 
 DAY = 86_400
 

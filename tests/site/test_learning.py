@@ -20,7 +20,7 @@ from wardwatch.site.folder import Site
 from wardwatch.site.learning import learn
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
-from wardwatch.site.suppressions import Scope
+from wardwatch.store.suppressions import Scope
 
 HOUR, DAY = 3600, 86_400
 SENSORS = [host(number) for number in range(31, 35)]

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from wardwatch.cli.app import app
 from wardwatch.learning.model import load_model
 from wardwatch.site.folder import Site
-from wardwatch.store.devices import load_hourly_totals
+from wardwatch.store.totals import load_hourly_totals
 
 KEPT = Path(__file__).with_name("kept")
 EXPECTED, ROWS, NEXT_DAY = "expected.json.gz", "rows.parquet", "next-day.pcap.gz"

@@ -36,8 +36,8 @@ from wardwatch.site.folder import Site
 from wardwatch.site.learning import learn
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
-from wardwatch.site.suppressions import Scope
 from wardwatch.store.database import FORMATS
+from wardwatch.store.suppressions import Scope
 
 HOUR, DAY = 3600, 86_400
 PUMPS = [host(31), host(32), host(33)]

@@ -38,7 +38,7 @@ def incidents(
     everything: Everything = False,
     output_format: OutputFormat = Format.text,
 ) -> None:
-    """List, show, confirm, dismiss and suppress a site's incidents."""
+    """List, show, confirm, dismiss, suppress and comment on a site's incidents."""
     context.obj = site
     if context.invoked_subcommand is None:
         list_incidents(context, site, everything, output_format)
@@ -52,20 +52,26 @@ def list_incidents(
     site: OptionalSiteFolder = None,
     everything: Everything = False,
     output_format: OutputFormat = Format.text,
+    search: Annotated[
+        str, Option(metavar="WORDS", help="Only those with these words: an address, a device's name, a kind.")
+    ] = "",
 ) -> None:
     """List the incidents, the gravest first."""
     from wardwatch.site import listing
+    from wardwatch.store.incident_queries import IncidentFilter, search_incidents
+    from wardwatch.store.incidents import CONFIRMED, OPEN
     from wardwatch.store.retention import lost_alarms
 
-    opened, review = _open(context, site)
-    stored = review.incidents()
-    shown = [one for one in stored if everything or not one.is_hidden]
-    if output_format == Format.json:
-        print(json.dumps({"incidents": list(map(listing.reviewed_fields, shown))}, indent=2))
+    opened, as_json = _open(context, site)[0], output_format == Format.json
+    wanted = IncidentFilter(statuses=() if everything else (OPEN, CONFIRMED), text=search)
+    with opened.reading() as connection:
+        page = search_incidents(connection, opened.network, wanted, limit=None if as_json else listing.LISTED)
+        losses = lost_alarms(connection)
+    if as_json:
+        print(json.dumps({"incidents": list(map(listing.reviewed_fields, page.items))}, indent=2))
     else:
-        listing.print_incidents(shown, len(stored) - len(shown))
-    with opened.store.reading() as connection:
-        warn(lost_alarms(connection))
+        listing.print_incidents(page.items, page.total - len(page.items), page.by_status.total() - page.total)
+    warn(losses)
 
 
 @app.command()
@@ -75,22 +81,18 @@ def show(
     site: OptionalSiteFolder = None,
     output_format: OutputFormat = Format.text,
 ) -> None:
-    """Show one incident with its flows and verdicts."""
+    """Show one incident with its flows, verdicts and comments."""
     from wardwatch.site import listing
 
     opened, review = _open(context, site)
     reviewed, flows = review.incident(incident)
-    decisions = [
-        one
-        for one in review.decisions()
-        if reviewed.incident.id == one[0].incident or reviewed.suppression == one[0].number
-    ]
+    decisions = review.decisions(reviewed.incident.id)
     if output_format == Format.json:
         details = {"flows": json.loads(flows.write_json()) if flows is not None else []}
         details["decisions"] = [listing.decision_fields(*one) for one in decisions]
         print(json.dumps(listing.reviewed_fields(reviewed) | details, indent=2))
     else:
-        listing.print_details(reviewed, opened.devices(), flows, decisions)
+        listing.print_details(reviewed, opened.devices(reviewed.incident.devices), flows, decisions)
 
 
 @app.command()
@@ -136,7 +138,7 @@ def suppress(
     author: Author = None,
 ) -> None:
     """Hide past and future incidents within a scope, for a time."""
-    from wardwatch.site.suppressions import Scope
+    from wardwatch.store.suppressions import Scope
 
     review = _open(context, site)[1]
     parts: dict[str, Any] = {"kind": kind and kind.lower(), "detector": detector and detector.lower()}
@@ -148,10 +150,22 @@ def suppress(
 
 
 @app.command()
+def comment(
+    context: Context,
+    incident: IncidentId,
+    text: Annotated[str, Argument(metavar="TEXT")],
+    site: OptionalSiteFolder = None,
+    author: Author = None,
+) -> None:
+    """Add a comment to an incident. Leave out anything about a patient."""
+    _tell(_open(context, site)[1].comment(incident, text, author or getpass.getuser()))
+
+
+@app.command()
 def history(
     context: Context, site: OptionalSiteFolder = None, output_format: OutputFormat = Format.text
 ) -> None:
-    """List every verdict and suppression, with what each suppression hides."""
+    """List every verdict, suppression and comment, with what each suppression hides."""
     from wardwatch.site import listing
 
     decisions = _open(context, site)[1].decisions()
@@ -168,7 +182,7 @@ def undo(
     site: OptionalSiteFolder = None,
     author: Author = None,
 ) -> None:
-    """Take back a verdict or a suppression, and all that it taught."""
+    """Take back a verdict, suppression or comment, and all that it taught."""
     _tell(_open(context, site)[1].undo(number, author or getpass.getuser()))
 
 

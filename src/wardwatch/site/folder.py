@@ -1,5 +1,7 @@
 """A site's folder, and what it holds."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -7,6 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 import polars as pl
+from sqlalchemy import Connection
 
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.mud import mud_profile
@@ -16,8 +19,10 @@ from wardwatch.devices.device import Device
 from wardwatch.errors import InputError
 from wardwatch.settings import Settings, load_settings
 from wardwatch.site.learned import Learned
-from wardwatch.store import devices
-from wardwatch.store.database import Database
+from wardwatch.site.permissions import keep_private
+from wardwatch.store import devices, standing
+from wardwatch.store.audit import record_event
+from wardwatch.store.database import Database, StoreUnavailable
 
 SETTINGS, STORE = "site.toml", "store.db"
 
@@ -28,19 +33,33 @@ class Site:
     ) -> None:
         """`settings` take the place of the site's own."""
         self.folder = Path(folder)
-        if not create and not (self.folder / STORE).is_file():
+        if not create and not any((self.folder / name).is_file() for name in (STORE, SETTINGS)):
             raise InputError(f"{self.folder} is no site yet; `scan` or `learn` with --site makes one")
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file, and a site is a folder")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        keep_private(self.folder)
         own_settings = self.folder / SETTINGS
         if not own_settings.exists():
             own_settings.touch(mode=0o600)
             own_settings.write_bytes(files(__package__).joinpath(SETTINGS).read_bytes())
         self.settings = settings or load_settings(own_settings)
         self.network = self.settings.network
-        self.store = Database(self.folder / STORE)
+        self.store = Database(self.settings.store if self.settings.store.url else self.folder / STORE)
         self.learned_path = self.folder / f"baseline-{quote(self.network, safe='')}.zip"
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """The store, with expired suppressions lifted and quiet incidents closed."""
+        with self.store.reading() as connection:
+            if standing.is_settled(connection):
+                yield connection
+                return
+        # A full disk must not keep anyone from reading.
+        with suppress(StoreUnavailable), self.store.writing() as connection:
+            standing.settle(connection)
+        with self.store.reading() as connection:
+            yield connection
 
     def learned(self) -> Learned | None:
         return Learned(self.learned_path) if self.learned_path.exists() else None
@@ -57,9 +76,9 @@ class Site:
         rows = with_parties(history.hours, learned.baseline.roster, self.settings)
         return mud_profile(device, rows.filter(device=pl.lit(device_key(device), pl.UInt128)))
 
-    def devices(self) -> list[Device]:
+    def devices(self, ids: Iterable[str] | None = None) -> list[Device]:
         with self.store.reading() as connection:
-            return devices.load_devices(connection, self.network)
+            return devices.load_devices(connection, self.network, ids)
 
     def assets(self) -> Assets:
         with self.store.reading() as connection:
@@ -67,4 +86,5 @@ class Site:
 
     def replace_assets(self, assets: Assets) -> None:
         with self.store.writing() as connection:
-            devices.replace_assets(connection, self.network, assets)
+            if devices.replace_assets(connection, self.network, assets):
+                record_event(connection, "import assets", self.network, f"{len(assets):,} MACs and addresses")

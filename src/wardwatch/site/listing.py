@@ -14,12 +14,12 @@ from wardwatch.detectors.phrases import counted
 from wardwatch.devices.device import Device
 from wardwatch.incidents.json_report import incident_fields
 from wardwatch.incidents.terminal import print_incident, time_text
-from wardwatch.site.review import Reviewed
-from wardwatch.site.suppressions import Scope
-from wardwatch.store.decisions import Decision
+from wardwatch.store.decisions import COMMENT, Decision
+from wardwatch.store.incidents import Reviewed
+from wardwatch.store.suppressions import Scope
 from wardwatch.text import printable, rfc3339
 
-_LISTED, _FLOWS_SHOWN = 200, 10
+LISTED, _FLOWS_SHOWN = 200, 10
 
 
 def reviewed_fields(reviewed: Reviewed) -> dict[str, Any]:
@@ -39,7 +39,11 @@ def decision_fields(decision: Decision, hidden: int) -> dict[str, Any]:
 
 def decision_line(decision: Decision, hidden: int) -> str:
     subject = Scope(**decision.scope) if decision.scope else decision.incident
-    parts = [f"Decision {decision.number}: {decision.action} {subject}", decision.reason, decision.note]
+    parts = [
+        f"Decision {decision.number}: {decision.action}{' on' * (decision.action == COMMENT)} {subject}",
+        decision.reason,
+        decision.note,
+    ]
     parts.append(f"by {decision.author} at {time_text(decision.made * SECOND)}")
     if decision.undone:
         parts.append(f"undone by {decision.undone_by} at {time_text(decision.undone * SECOND)}")
@@ -48,9 +52,9 @@ def decision_line(decision: Decision, hidden: int) -> str:
     return printable("; ".join(filter(None, parts)))
 
 
-def print_incidents(shown: Sequence[Reviewed], hidden: int) -> None:
+def print_incidents(shown: Sequence[Reviewed], more: int, hidden: int) -> None:
     console, table = Console(highlight=False), _table("Id", "Severity", "Status", "What")
-    for one in shown[:_LISTED]:
+    for one in shown:
         incident = one.incident
         what = f"{incident.summary}\n{incident.kind}, last seen {time_text(incident.last_seen)}"
         table.add_row(
@@ -60,8 +64,8 @@ def print_incidents(shown: Sequence[Reviewed], hidden: int) -> None:
             Text("\n".join(map(printable, what.rsplit("\n", 1)))),
         )
     console.print(table if shown else "No incidents.")
-    if len(shown) > _LISTED:
-        console.print(f"And {len(shown) - _LISTED:,} more; --format json lists them all.")
+    if more:
+        console.print(f"And {more:,} more; --search narrows the list, and --format json gives it whole.")
     if hidden:
         console.print(f"{hidden:,} dismissed or suppressed; --all lists them.")
 
@@ -76,6 +80,8 @@ def print_details(
     print_incident(console, reviewed.incident, {device.id: device for device in devices}, in_full=True)
     reason = f" ({reviewed.reason})" if reviewed.reason else ""
     last_seen = time_text(reviewed.incident.last_seen)
+    if reviewed.sensors:
+        last_seen += f", by {' and '.join(reviewed.sensors)}{'; still going on' * reviewed.ongoing}"
     console.print(Text(f"\nLast seen {last_seen}. Revision {reviewed.revision}, {reviewed.status}{reason}."))
     for decision in decisions:
         console.print(Text(decision_line(*decision)))

@@ -1,79 +1,91 @@
-"""Opens the store, bringing it up to this release's format."""
+"""Opens the store, in a SQLite file or on a PostgreSQL server, bringing it up to this release's format."""
 
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import Connection, inspect, text
+from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
 
 from wardwatch.errors import InputError
+from wardwatch.settings.store import Store
+from wardwatch.store.engines import Backend, postgresql_backend, sqlite_backend
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 FORMATS = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
-_WAIT_FOR_WRITER_SECONDS = 60
+
+
+class StoreUnavailable(InputError):
+    """The database is away, full or locked, so the same call may succeed later."""
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        path.touch(mode=0o600)
-        self._engine = _engine(path)
-        with self.reading() as connection:
-            up_to_date = self._format(connection) == FORMATS[-1]
-        if not up_to_date:
-            with self.writing() as connection:
-                _migrate(connection)
+    def __init__(self, place: Path | Store) -> None:
+        """A file is opened at once. A server is not called until it is needed, since it may be away."""
+        self.path = place if isinstance(place, Path) else None
+        self._backend: Backend = (
+            sqlite_backend(place) if isinstance(place, Path) else postgresql_backend(place)
+        )
+        self._up_to_date = False
+        weakref.finalize(self, self._backend.engine.dispose)
+        if self.path:
+            self._bring_up_to_date()
+
+    def __str__(self) -> str:
+        return self._backend.name
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN") as connection:
+        """The whole block sees the store as it was at one moment, and waits for no writer."""
+        self._bring_up_to_date()
+        with self._transaction(self._backend.begin_reading) as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """All of the block's changes are kept, or none. Another writer waits its turn."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        self._bring_up_to_date()
+        with self._transaction(self._backend.begin_writing) as connection:
             yield connection
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._backend.engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 yield connection
-        except DatabaseError as error:
-            raise InputError(f"{self._path}: {error.orig}") from None
+        except (DatabaseError, InterfaceError) as error:
+            may_pass = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
+            cause = str(error.orig).partition("\n")[0]  # further lines quote the statement and its values
+            raise (StoreUnavailable if may_pass else InputError)(f"{self}: {cause}") from None
+
+    def _bring_up_to_date(self) -> None:
+        if self._up_to_date:
+            return
+        with self._transaction(self._backend.begin_reading) as connection:
+            found = self._format(connection)
+        if found != FORMATS[-1]:
+            with self._transaction(self._backend.begin_writing) as connection:
+                if self._format(connection) != FORMATS[-1]:  # else another process was quicker
+                    _migrate(connection)
+        self._up_to_date = True
 
     def _format(self, connection: Connection) -> str | None:
         if not inspect(connection).has_table("alembic_version"):
             return None
         found = connection.scalar(text("SELECT version_num FROM alembic_version"))
         if found not in FORMATS:
-            raise InputError(f"{self._path} has format {found}, from a later Wardwatch; upgrade to open it")
+            raise InputError(f"{self} has format {found}, from a later Wardwatch; upgrade to open it")
         return found
-
-
-def _engine(path: Path) -> Engine:
-    options = {
-        "timeout": _WAIT_FOR_WRITER_SECONDS,
-        "isolation_level": None,
-    }  # we begin transactions ourselves
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, poolclass=NullPool)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        # The file shrinks as rows go, and a name that was masked does not linger in a free page.
-        for pragma in ("auto_vacuum = FULL", "journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
 
 
 def _migrate(connection: Connection) -> None:
     from alembic import command, config
 
+    from wardwatch.store.derived import work_out_again
+
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     command.upgrade(settings, "head")
+    work_out_again(connection)

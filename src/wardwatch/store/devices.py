@@ -1,93 +1,94 @@
-"""Stored devices, their hourly totals, and the hospital's asset list."""
+"""Stored devices. Each new sighting is merged into what is known."""
 
 import time
-from dataclasses import asdict, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
-import polars as pl
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, select
 
-from wardwatch.devices.assets import Assets, with_asset
-from wardwatch.devices.contacts import VOLUMES
+from wardwatch.devices.assets import Assets
 from wardwatch.devices.device import Asset, Device
 from wardwatch.devices.inventory import in_order
 from wardwatch.devices.roles import with_role
-from wardwatch.store import tables
+from wardwatch.store import assets, rows, tables
+from wardwatch.store.decisions import note_lesson
+from wardwatch.store.device_index import holders_of, index_devices, index_headings
+from wardwatch.store.totals import load_hourly_totals, move_hourly_totals  # noqa: F401
 
-_DEVICE = TypeAdapter(Device)
-_TOTALS = {"device": pl.String} | dict.fromkeys(("hour", "first", "last", *VOLUMES), pl.Int64)
-
-
-def load_devices(connection: Connection, network: str) -> list[Device]:
-    assets = load_assets(connection, network)
-    return in_order([with_asset(device, assets) for device in _stored(connection, network).values()])
+DEVICE = TypeAdapter(Device)
+_table = tables.devices
 
 
-def save_devices(connection: Connection, network: str, seen: list[Device]) -> dict[str, str]:
-    """Returns the id under which each device is stored."""
-    stored, table = _stored(connection, network), tables.devices
+def load_devices(connection: Connection, network: str, ids: Iterable[str] | None = None) -> list[Device]:
+    return in_order(assets.with_assets(connection, network, list(_stored(connection, network, ids).values())))
+
+
+def stored_ids(connection: Connection, network: str, ids: Iterable[str]) -> dict[str, str]:
+    """For those of a scan's device ids that are the address of a stored device, that device's own id."""
+    return {address: holder.device for address, holder in holders_of(connection, network, ids).items()}
+
+
+def save_devices(connection: Connection, network: str, seen: list[Device]) -> None:
     # A host that one capture shows through a router and another on its own link is one device.
-    holders = {address: one.id for one in (*stored.values(), *seen) if one.mac for address in one.addresses}
+    on_link = {address: one.id for one in seen if one.mac for address in one.addresses}
+    holders = stored_ids(connection, network, (one.id for one in seen if not one.mac)) | on_link
+    stored = _stored(connection, network, [*on_link, *(holders.get(one.id, one.id) for one in seen)])
+    absorbed = [stored.pop(address) for address in on_link if address in stored]
     merged: dict[str, Device] = {}
-    absorbed = [one for one in stored.values() if not one.mac and one.id in holders]
     for device in sorted(seen + absorbed, key=lambda one: one.mac is None):
-        key = device.mac or holders.get(device.id, device.id)
+        key = holders.get(device.id, device.id)
         known = merged.get(key) or stored.get(key)
         merged[key] = with_role(known.merged(device)) if known else replace(device, asset=Asset())
-    totals = tables.hourly_totals
     for device in absorbed:
-        moved = update(totals).prefix_with("OR REPLACE").values(device=holders[device.id])
-        connection.execute(moved.where(totals.c.network == network, totals.c.device == device.id))
-    if merged:
-        outdated = [{"key": key} for key in (*merged, *(one.id for one in absorbed))]
-        connection.execute(
-            delete(table).where(table.c.network == network, table.c.id == bindparam("key")), outdated
-        )
-        rows = [{"id": key, "document": _DEVICE.dump_python(one, mode="json")} for key, one in merged.items()]
-        connection.execute(insert(table).values(network=network, stored=int(time.time())), rows)
-    return {device.id: device.mac or holders.get(device.id, device.id) for device in seen}
+        _hand_over(connection, network, device.id, on_link[device.id])
+    common = {"network": network, "stored": int(time.time())}
+    documents = [
+        common | {"id": key, "document": DEVICE.dump_python(one, mode="json")} for key, one in merged.items()
+    ]
+    rows.upsert(connection, _table, documents)
+    index_devices(connection, network, list(merged.values()), stored)
 
 
 def load_assets(connection: Connection, network: str) -> Assets:
-    rows = connection.execute(select(tables.assets).where(tables.assets.c.network == network))
-    return {row.key: Asset(**row.document) for row in rows}
+    """The asset list, with people's edits on top."""
+    edited = load_devices(connection, network, assets.load_edits(connection, network))
+    return {**assets.load_listed(connection, network), **{assets.own_key(one): one.asset for one in edited}}
 
 
-def replace_assets(connection: Connection, network: str, assets: Assets) -> None:
-    connection.execute(delete(tables.assets).where(tables.assets.c.network == network))
-    if assets:
-        rows = [{"key": key, "document": asdict(asset)} for key, asset in assets.items()]
-        connection.execute(insert(tables.assets).values(network=network), rows)
+def replace_assets(connection: Connection, network: str, listed: Assets) -> bool:
+    """Returns whether the list differs from the one before."""
+    if listed == assets.load_listed(connection, network):
+        return False
+    assets.replace_listed(connection, network, listed)
+    index_headings(connection, network, list(_stored(connection, network).values()))
+    note_lesson(connection)
+    return True
 
 
-def load_hourly_totals(connection: Connection, network: str, hours: range = range(1 << 40)) -> pl.DataFrame:
-    table = tables.hourly_totals
-    wanted = table.c.network == network, table.c.hour.between(hours.start, hours.stop - 1)
-    rows = connection.execute(select(*(table.c[name] for name in _TOTALS)).where(*wanted))
-    return pl.DataFrame(list(map(tuple, rows)), _TOTALS, orient="row")
+def edit_device(connection: Connection, network: str, device_id: str, edit: Asset) -> None:
+    assets.save_edit(connection, network, device_id, edit)
+    index_headings(connection, network, list(_stored(connection, network, [device_id]).values()))
+    note_lesson(connection)
 
 
-def save_hourly_totals(connection: Connection, network: str, totals: pl.DataFrame) -> None:
-    """Where new totals overlap stored ones in time they are of the same traffic, and the fuller count stands."""
-    if totals.is_empty():
-        return
-    table, key = tables.hourly_totals, ("device", "hour")
-    stored = load_hourly_totals(connection, network, range(min(totals["hour"]), max(totals["hour"]) + 1))
-    overlaps = totals.join(stored, on=key, suffix="_stored").filter(
-        pl.col("first") <= pl.col("last_stored"), pl.col("last") >= pl.col("first_stored")
-    )
-    fuller = pl.col("packets") > pl.col("packets_stored").sum().over(key)
-    if replaced := overlaps.filter(fuller).select(d="device", h="hour", f="first_stored").to_dicts():
-        same_row = (
-            table.c.device == bindparam("d"),
-            table.c.hour == bindparam("h"),
-            table.c.first == bindparam("f"),
+def _hand_over(connection: Connection, network: str, address: str, mac: str) -> None:
+    """Gives all that is kept under a host's address to the device whose address that has turned out to be."""
+    move_hourly_totals(connection, network, address, mac)
+    if (edit := assets.load_edit(connection, network, address)) != Asset():
+        assets.save_edit(
+            connection, network, mac, assets.edited(edit, assets.load_edit(connection, network, mac))
         )
-        connection.execute(delete(table).where(table.c.network == network, *same_row), replaced)
-    for part in totals.join(overlaps.filter(~fuller), on=key, how="anti").select(list(_TOTALS)).iter_slices():
-        connection.execute(insert(table).values(network=network, stored=int(time.time())), part.to_dicts())
+        assets.save_edit(connection, network, address, Asset())
+        note_lesson(connection)
+    involved = tables.incident_devices
+    its_own = involved.c.device == address, tables.incidents.c.network == network
+    incidents = connection.scalars(select(involved.c.incident).join(tables.incidents).where(*its_own))
+    rows.upsert(connection, involved, [{"incident": incident, "device": mac} for incident in incidents])
+    rows.remove(connection, _table, [{"network": network, "id": address}])
 
 
-def _stored(connection: Connection, network: str) -> dict[str, Device]:
-    rows = connection.execute(select(tables.devices).where(tables.devices.c.network == network))
-    return {row.id: _DEVICE.validate_python(row.document) for row in rows}
+def _stored(connection: Connection, network: str, ids: Iterable[str] | None = None) -> dict[str, Device]:
+    query = select(_table.c.id, rows.as_text(_table.c.document)).where(_table.c.network == network)
+    found = connection.execute(query) if ids is None else rows.rows_among(connection, query, _table.c.id, ids)
+    return {key: DEVICE.validate_json(document) for key, document in found}

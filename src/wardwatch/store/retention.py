@@ -3,31 +3,49 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal_column, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Table,
+    delete,
+    exists,
+    func,
+    insert,
+    literal_column,
+    select,
+    text,
+    tuple_,
+    update,
+)
 
 from wardwatch.incidents.incident import ALARM
 from wardwatch.settings.store import Retention
-from wardwatch.store import tables
-from wardwatch.store.incidents import VERDICT
+from wardwatch.store import rows, tables
 from wardwatch.text import rfc3339
 
-_incidents = tables.incidents
-_UNREVIEWED = VERDICT.is_(None)
-# Judged incidents stay, since what the site has learned from them would go with them.
-_NOTICES = _UNREVIEWED & (_incidents.c.severity < ALARM)
-_ROW: ColumnElement[Any] = literal_column("rowid")
+_SECONDS_BETWEEN_PRUNINGS = 600
+_incidents, _decisions = tables.incidents, tables.decisions
+# Incidents with a verdict or a comment stay, since people's work, and what it taught, would go with them.
+_UNREVIEWED = ~exists().where(_decisions.c.incident == _incidents.c.id, _decisions.c.undone.is_(None))
+_NOTICES = _UNREVIEWED & (_incidents.c.severity < int(ALARM))
+
+
+def prune_if_due(connection: Connection, retention: Retention) -> list[str]:
+    """For live sensors, of which only one needs to, and only now and then."""
+    is_due = abs(time.time() - rows.counter(connection, "pruned")) >= _SECONDS_BETWEEN_PRUNINGS
+    return prune(connection, retention) if is_due else []
 
 
 def prune(connection: Connection, retention: Retention) -> list[str]:
     """Returns what the user should be told. Age counts from when a row was stored, so an old capture can be kept."""
-    cutoff, cap = time.time() - retention.days * 86_400, retention.megabytes * 10**6
-    for table in (tables.hourly_totals, tables.devices):
+    now = int(time.time())
+    rows.set_counter(connection, "pruned", now)
+    cutoff, cap = max(now - retention.days * 86_400, 0), retention.megabytes * 10**6
+    for table in (tables.hourly_totals, tables.devices, tables.scored_hours, tables.sensors):
         _delete(connection, table, table.c.stored < cutoff)
-    counts = Counter(
-        {"unreviewed notices": _delete(connection, _incidents, _NOTICES & (_incidents.c.stored < cutoff))}
-    )
+    aged = _delete(connection, _incidents, _NOTICES & (_incidents.c.stored < cutoff))
+    counts = Counter({"unreviewed notices": aged})
     steps: dict[str, Callable[[], int]] = {
         "hourly totals": lambda: _delete(
             connection, tables.hourly_totals, _oldest(connection, tables.hourly_totals)
@@ -39,9 +57,11 @@ def prune(connection: Connection, retention: Retention) -> list[str]:
         "devices": lambda: _delete(connection, tables.devices, _oldest(connection, tables.devices)),
         "unreviewed alarms": lambda: _drop_alarms(connection),
     }
+    is_over = _is_over(connection, cap)
     for name, drop_some in steps.items():
-        while _size(connection) > cap and (gone := drop_some()):
+        while is_over and (gone := drop_some()):
             counts[name] += gone
+            is_over = _is_over(connection, cap)
     dropped = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     limits = f"{retention.days:,} days and {retention.megabytes:,} MB"
     return (
@@ -58,25 +78,31 @@ def lost_alarms(connection: Connection) -> list[str]:
     )
 
 
-def _size(connection: Connection) -> int:
-    pages, free, size = (
-        connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
-        for name in ("page_count", "freelist_count", "page_size")
+def _is_over(connection: Connection, cap: int) -> bool:
+    if connection.dialect.name == "sqlite":
+        pages, free, size = (
+            connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        return (pages - free) * size > cap
+    # PostgreSQL's files do not shrink as rows go, so the cap is on the rows themselves.
+    if connection.scalar(text("SELECT pg_database_size(current_database())")) <= cap:
+        return False
+    sizes = (
+        select(func.sum(func.pg_column_size(literal_column(f"{table.name}.*")))).select_from(table)
+        for table in tables.metadata.sorted_tables
     )
-    return (pages - free) * size
+    return sum(connection.scalar(size) or 0 for size in sizes) > cap
 
 
 def _oldest(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """The oldest tenth of the rows that meet the conditions."""
     count = connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
-    rows = (
-        select(_ROW)
-        .select_from(table)
-        .where(*conditions)
-        .order_by(table.c.stored, _ROW)
-        .limit(count // 10 + 1)
+    key = table.primary_key.columns
+    age = (table.c.stored, table.c.changed) if table is _incidents else (table.c.stored, *key)
+    return tuple_(*key).in_(
+        select(*key).where(*conditions).order_by(*age).limit(count // 10 + 1).correlate(None)
     )
-    return _ROW.in_(rows.correlate(None))
 
 
 def _drop_samples(connection: Connection) -> int:

@@ -1,14 +1,12 @@
 """Suppressions: rules that keep a class of incidents out of sight until they expire."""
 
-import time
-from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
 from wardwatch.detectors.finding import KINDS, MAX_LISTED
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
-from wardwatch.store.decisions import SUPPRESS, Decision
 
 
 @dataclass(frozen=True)
@@ -51,29 +49,24 @@ class Scope:
         return ", ".join(f"{name} {value}" for name, value in parts.items())
 
     def holds(self, incident: Incident) -> bool:
-        detectors = {
-            incident.detector,
-            *(other["detector"] for other in incident.evidence.get("other_findings", [])),
-        }
         return (
             self.kind in (None, incident.kind)
             and self.subject in (None, incident.subject)
-            and (self.detector is None or detectors == {self.detector})
+            and (self.detector is None or detectors_of(incident) == {self.detector})
             and _all_within(incident.sources, self.sources)
             and _all_within(incident.targets, self.targets)
         )
 
 
-def scopes_in_force(decisions: Iterable[Decision]) -> dict[int, Scope]:
-    """By the number of their decision."""
-    return {
-        one.number: Scope(**one.scope)
-        for one in decisions
-        if one.action == SUPPRESS and one.scope and one.undone is None and (one.expires or 0) > time.time()
-    }
+def detectors_of(incident: Incident) -> set[str]:
+    return {incident.detector, *(other["detector"] for other in incident.evidence.get("other_findings", []))}
 
 
 def _all_within(addresses: list[str], networks: tuple[str, ...]) -> bool:
-    allowed = [ip_network(network, strict=False) for network in networks]
-    inside = (any(ip_address(address) in network for network in allowed) for address in addresses)
+    inside = (any(_is_within(address, network) for network in networks) for address in addresses)
     return not networks or (bool(addresses) and all(inside))
+
+
+@lru_cache(1 << 16)
+def _is_within(address: str, network: str) -> bool:
+    return ip_address(address) in ip_network(network, strict=False)
