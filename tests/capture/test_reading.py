@@ -138,6 +138,12 @@ def test_damage_keeps_what_came_before_it(tmp_path):
     assert "damaged after packet 3" in summary.damage[0]
 
 
+def test_a_section_of_another_major_version_is_not_read(tmp_path):
+    section = pcapng([(0, 0, frame) for _, frame in conversation()[:3]])
+    _, summary = flows_of(saved(tmp_path, section + section[:12] + b"\2" + section[13:]), tmp_path)
+    assert (summary.packets, len(summary.damage)) == (3, 1)
+
+
 def test_endless_nesting_is_counted(tmp_path):
     _, summary = flows_of(saved(tmp_path, pcap([(0, tagged(DATAGRAM, *[1] * 100))])), tmp_path)
     assert summary.skipped == {"nested_too_deep": 1}

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import polars as pl
 
 from wardwatch.addresses import address_text
-from wardwatch.capture.packets import SECOND, TCP, UDP
+from wardwatch.capture.packets import ARP, SECOND, TCP, UDP
 from wardwatch.devices.contacts import HIGH_PORTS
 from wardwatch.devices.device import Device
 from wardwatch.text import printable, rfc3339
@@ -19,7 +19,8 @@ _MAX_SYSTEM_INFO = 60
 def mud_profile(device: Device, hours: pl.DataFrame) -> dict[str, Any]:
     """From the device's own hours with their parties. A peer outside goes by the name that was looked up."""
     named = ~pl.col("inside") & pl.col("host_name").str.contains(_HOST_NAME)
-    used = hours.filter((pl.col("replies") > 0) | (pl.col("service") // 65536 != TCP))
+    protocol = pl.col("service") // 65536
+    used = hours.filter(protocol != ARP, (pl.col("replies") > 0) | (protocol != TCP))  # the lists are of IP
     relations = used.group_by(
         "service",
         "outgoing",

@@ -12,7 +12,7 @@ MAGIC = b"\x0a\x0d\x0d\x0a"
 MAX_INTERFACES = 4096
 
 _SECTION, _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _ENHANCED_PACKET = 0x0A0D0D0A, 1, 2, 3, 6
-_BYTE_ORDER_MAGIC = 0x1A2B3C4D
+_BYTE_ORDER_MAGIC, _MAJOR_VERSION, _SECTION_BYTES = 0x1A2B3C4D, 1, 28
 _END_OF_OPTIONS, _TIME_RESOLUTION, _TIME_OFFSET = 0, 9, 14
 _LAST_SECOND = 2**32 - 1  # as in pcap; a later time is damage, and would overflow in nanoseconds
 
@@ -78,6 +78,8 @@ def _walk_blocks(
             break
         if either32(data, at + length - 4, section.big_endian) != length:
             return count, at, _DAMAGE, 0
+        if kind == _SECTION and not _is_known_version(data[at : at + length], section.big_endian):
+            return count, at, _DAMAGE, 0
         if kind == _INTERFACE:
             return count, at, _DESCRIPTION, length
         if kind in (_ENHANCED_PACKET, _SIMPLE_PACKET, _OLD_PACKET):
@@ -87,6 +89,15 @@ def _walk_blocks(
             count += 1
         at += length
     return count, at, _MORE_DATA, 0
+
+
+@inline
+def _is_known_version(block: Bytes, big_endian: bool) -> bool:
+    """Another major version would lay out its blocks in another way."""
+    return (
+        len(block) >= _SECTION_BYTES
+        and (be16(block, 12) if big_endian else le16(block, 12)) == _MAJOR_VERSION
+    )
 
 
 @inline

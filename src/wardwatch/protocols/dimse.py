@@ -77,7 +77,7 @@ def read_command(data: Bytes, from_client: bool, talk: Record, outbox: Outbox) -
 @subroutine
 def read_data_set(data: Bytes, is_whole: bool, side: Record, outbox: Outbox) -> None:
     """Little-endian, with or without explicit types. What lies inside sequences is passed over."""
-    explicit = len(data) >= 8 and is_letter(u8(data, 4)) and is_letter(u8(data, 5))
+    explicit = len(data) >= 8 and _names_type(data, 0)
     secret, kind = outbox.cursor[0].secret, side.code
     at = depth = last = subject = 0
     count, has_level, narrow = 1, False, False
@@ -117,10 +117,16 @@ def read_data_set(data: Bytes, is_whole: bool, side: Record, outbox: Outbox) -> 
 
 
 @inline
+def _names_type(data: Bytes, at: Int) -> bool:
+    return is_letter(u8(data, at + 4)) and is_letter(u8(data, at + 5))
+
+
+@inline
 def _element(data: Bytes, at: Int, explicit: bool) -> tuple[Int, Int, Int]:
     """From at least 8 bytes: an element's tag, where its value starts, and its length."""
     tag = le16(data, at) << 16 | le16(data, at + 2)
-    if not explicit or tag >> 16 == _ITEM_GROUP:
+    # Within a sequence of unknown type, types are implicit whatever the syntax (PS3.5, 6.2.2).
+    if not (explicit and _names_type(data, at)) or tag >> 16 == _ITEM_GROUP:
         return tag, at + 8, le32(data, at + 4)
     if meaning(data[at + 4 : at + 6], _LONG_FORMS) == UNKNOWN:
         return tag, at + 8, le16(data, at + 6)

@@ -3,7 +3,8 @@
 from wardwatch.kernels import Bytes, Int, inline, subroutine
 from wardwatch.protocols.last_times import is_due
 from wardwatch.protocols.messages import MAX_TEXT_BYTES, Exposure, Fact, Kind, Outbox, emit, write_text
-from wardwatch.wire import mix, mix_bytes, u8
+from wardwatch.protocols.words import trim
+from wardwatch.wire import mix, mix_bytes
 
 FACT_EVERY_TICKS = 30
 _COLLECTOR_FOR_TICKS = 7 * 86_400
@@ -12,15 +13,19 @@ _COLLECTOR_FOR_TICKS = 7 * 86_400
 @subroutine
 def tell_fact(outbox: Outbox, fact: Int, text: Bytes, mac: Int) -> None:
     """`fact` is the value of a Fact. With a `mac` of 0 it is about the sender."""
-    start, end = 0, min(len(text), MAX_TEXT_BYTES)
-    while start < end and u8(text, end - 1) <= 0x20:
-        end -= 1
-    while start < end and u8(text, start) <= 0x20:
-        start += 1
-    if start < end and is_news(outbox, mix_bytes(mix(mix(1, fact), mac), text[start:end])):
+    start, end = trim(text[:MAX_TEXT_BYTES])
+    if begin_fact(outbox, fact, text[start:end], mac):
+        write_text(outbox, text[start:end])
+
+
+@inline
+def begin_fact(outbox: Outbox, fact: Int, text: Bytes, mac: Int) -> bool:
+    """If the text is news, start its message, for the caller to write."""
+    if len(text) and is_news(outbox, mix_bytes(mix(mix(1, fact), mac), text)):
         message = emit(outbox, Kind.FACT)
         message.code, message.mac = fact, mac
-        write_text(outbox, text[start:end])
+        return True
+    return False
 
 
 @subroutine

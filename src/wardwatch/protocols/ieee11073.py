@@ -8,15 +8,22 @@ from wardwatch.wire import be16, be32, be64, u8
 _REQUEST, _RESPONSE, _PRESENTATION = 0xE200, 0xE300, 0xE700
 _VERSION_1, _PROTOCOL = 0x80000000, 20601
 _SYSTEM_ID = 18  # where its length stands in the association information
-_EVENT_REPORTS, _FIRST_SCAN_REPORT, _LAST_SCAN_REPORT = (0x0100, 0x0101), 0x0D1D, 0x0D24
+_EVENT_REPORTS, _ACTION_RESULT, _DATA_REQUEST = (0x0100, 0x0101), 0x0207, 0x0C1B
+_FIRST_REPORT, _LAST_REPORT = (
+    0x0D1D,
+    0x0D2D,
+)  # scan reports, stored segments, and unbuffered and buffered scans
 _BYTES_READ = 256
 
 
 @inline
 def recognises(data: Bytes) -> bool:
-    if len(data) < 12 or be16(data, 0) != _REQUEST:
+    """An association request or, if the association began before the capture, a data unit."""
+    if len(data) < 12 or be16(data, 2) != be16(data, 10) + 8:
         return False
-    return be32(data, 4) == _VERSION_1 and be16(data, 2) == be16(data, 10) + 8
+    if be16(data, 0) == _PRESENTATION:
+        return be16(data, 2) == be16(data, 4) + 2
+    return be16(data, 0) == _REQUEST and be32(data, 4) & _VERSION_1 != 0
 
 
 @subroutine
@@ -36,14 +43,20 @@ def parse(data: Bytes, outbox: Outbox) -> Int:
     elif kind == _RESPONSE and len(unit) >= 10 and be16(unit, 6) == _PROTOCOL:
         _tell_system_id(unit[10:], outbox)
     elif kind == _PRESENTATION and _reports_measurements(unit):
+        tell_role(outbox, Role.MEDICAL_DEVICE.value)
         tell_exposure(outbox, Exposure.PATIENT_DATA)
     return end
 
 
 @inline
 def _reports_measurements(unit: Bytes) -> bool:
-    is_report = len(unit) >= 20 and be16(unit, 8) in _EVENT_REPORTS
-    return is_report and _FIRST_SCAN_REPORT <= be16(unit, 18) <= _LAST_SCAN_REPORT
+    """Of its own accord, or in answer to its manager's request for data."""
+    event = 0
+    if len(unit) >= 20 and be16(unit, 8) in _EVENT_REPORTS:
+        event = be16(unit, 18)
+    elif len(unit) >= 26 and be16(unit, 8) == _ACTION_RESULT and be16(unit, 14) == _DATA_REQUEST:
+        event = be16(unit, 24)
+    return _FIRST_REPORT <= event <= _LAST_REPORT
 
 
 @subroutine

@@ -29,6 +29,17 @@ def is_printable(text: Bytes) -> bool:
 
 
 @subroutine
+def trim(text: Bytes) -> tuple[Int, Int]:
+    """Where it starts and ends, without the spaces and control characters around it."""
+    start, end = 0, len(text)
+    while start < end and u8(text, end - 1) <= 0x20:
+        end -= 1
+    while start < end and u8(text, start) <= 0x20:
+        start += 1
+    return start, end
+
+
+@subroutine
 def search(text: Bytes, word: Bytes) -> Int:
     """Where `word`, given in lower case, first stands in any case; or the length of the text."""
     for at in range(len(text)):
