@@ -34,8 +34,7 @@ _LOCAL_CONFIG = {
 
 class Cluster:
     def __init__(self, client: Client) -> None:
-        self.workers = Workers(client)
-        self.workers.addresses()
+        self.client, self._workers = client, Workers(client)
         self._last_job: tuple[Any, Any] = None, None
 
     def source(self, inputs: "Inputs", progress: "Progress | None" = None) -> "Source":
@@ -43,17 +42,18 @@ class Cluster:
         from wardwatch.capture.timeline import Timeline
         from wardwatch.cluster.relay import Relay
 
-        return Relay(self.workers, Timeline(inputs), progress)
+        timeline = Timeline(inputs)
+        return Relay(Workers(self.client, timeline.paths), timeline, progress)
 
     def map(self, job: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """The results in order. The job, with all that it refers to, is sent once."""
         if self._last_job[0] is not job:  # a search sends the same one for every round
-            self._last_job = job, self.workers.share(job)
+            self._last_job = job, self._workers.share(job)
         shared = self._last_job[1]
-        futures = [self.workers.submit(None, partial(_apply, item), shared) for item in items]
+        futures = [self._workers.submit(None, partial(_apply, item), shared) for item in items]
         try:
             while futures:
-                yield self.workers.result(futures.pop(0))
+                yield self._workers.result(futures.pop(0))
         except WorkerLostError:
             raise InputError(
                 "several workers in a row were lost on the same job; they may lack memory"

@@ -20,17 +20,10 @@ _RUNS_AHEAD = 3  # keep the detectors busy while the baton is passed
 class Relay:
     """Workers read and decode their legs side by side, and take turns to meter and inspect them."""
 
-    def __init__(
-        self,
-        workers: Workers,
-        timeline: Timeline,
-        progress: Progress | None = None,
-        leg_bytes: int | None = None,
-    ) -> None:
+    def __init__(self, workers: Workers, timeline: Timeline, progress: Progress | None) -> None:
         self._workers, self._timeline, self._progress = workers, timeline, progress
-        workers.require_files(timeline.paths)
         share = (timeline.total_bytes or 0) // (_LEGS_PER_WORKER * len(workers.addresses()))
-        self._route = plan_route(timeline, leg_bytes or min(LEG_BYTES, share + 1))
+        self._route = plan_route(timeline, min(LEG_BYTES, share + 1))
 
     def traffic(self, *, flows: bool, batch_rows: int) -> Iterator[Traffic]:
         return in_background(self._run(flows, batch_rows), _RUNS_AHEAD)

@@ -27,11 +27,15 @@ class WorkerLostError(Exception):
 
 
 class Workers:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, inputs: Sequence[Path] = ()) -> None:
+        """Each worker must be able to read the `inputs`."""
+        for path in inputs:
+            if not path.is_file():
+                raise InputError(f"a cluster's workers read files by their paths, and '{path}' is no file")
+        self._client, self._sizes = client, {str(path.absolute()): path.stat().st_size for path in inputs}
         self._checked: set[str] = set()
-        self._sizes: dict[str, int] = {}
         self._jobs = Counter[str]()
+        self.addresses()
 
     def addresses(self) -> list[str]:
         """Of those that are there now. Each is checked when it is first seen."""
@@ -41,14 +45,6 @@ class Workers:
                 raise InputError(f"the cluster has had no worker for {WAIT_FOR_WORKER_SECONDS} seconds")
             time.sleep(_POLL_SECONDS)
         return fit
-
-    def require_files(self, paths: Sequence[Path]) -> None:
-        for path in paths:
-            if not path.is_file():
-                raise InputError(f"a cluster's workers read files by their paths, and '{path}' is no file")
-        self._sizes = {str(path.absolute()): path.stat().st_size for path in paths}
-        self._checked.clear()
-        self.addresses()
 
     def borrow(self) -> str:
         """The worker with the fewest of our jobs."""
