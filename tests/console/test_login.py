@@ -1,10 +1,12 @@
 import time
+from unittest.mock import Mock
 
 import pytest
 
 from tests.console.clients import PAGE, PASSWORD, events, log_in, stored, visitor
 from wardwatch.console.attempts import FOR_A_NAME, FOR_AN_ADDRESS, WINDOW_MINUTES
 from wardwatch.site.accounts import Accounts
+from wardwatch.store.database import StoreUnavailable
 
 GUARDED = "/api/openapi.json"
 
@@ -131,6 +133,12 @@ def test_one_address_cannot_try_name_after_name(app):
     statuses = [log_in(client, f"name{number}").status_code for number in range(FOR_AN_ADDRESS + 1)]
     assert statuses[-2:] == [401, 429]
     assert log_in(visitor(app, client=("192.0.2.1", 1)), "night.shift").status_code == 303
+
+
+def test_an_absent_store_lets_no_one_in_and_is_not_named(site, browser, monkeypatch):
+    monkeypatch.setattr(site.store, "reading", Mock(side_effect=StoreUnavailable("database.example")))
+    for answer in (browser.get(GUARDED), log_in(browser, "night.shift")):
+        assert answer.status_code == 503 and "database.example" not in answer.text
 
 
 def test_logins_are_audited_and_no_secret_is_stored(app, site, accounts):

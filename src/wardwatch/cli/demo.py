@@ -1,6 +1,5 @@
 """`wardwatch demo`."""
 
-import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -11,7 +10,7 @@ from typer import Option
 from wardwatch.cli.learn import describe
 from wardwatch.cli.progress import reading_progress
 from wardwatch.cli.scan import Format, OutputFormat, scan
-from wardwatch.cli.serve import until_stopped
+from wardwatch.cli.serve import wait_until_stopped
 from wardwatch.errors import InputError
 from wardwatch.extras import require_extra
 
@@ -69,12 +68,9 @@ def _serve(site: "Site", port: int) -> None:
 
     accounts = Accounts(site)
     accounts.add("demo", "analyst", None)
-    with until_stopped(), running(site, port=port) as url:
-        sys.stdout.flush()
-        print(
-            f"\nThis link logs in once, within {LINK_MINUTES} minutes. Ctrl-C ends the demo.",
-            login_link(url, accounts.new_link("demo")),
-            sep="\n",
-            file=sys.stderr,
+    sys.stdout.flush()
+    with running(site, port=port) as url:
+        link = login_link(url, accounts.new_link("demo"))
+        wait_until_stopped(
+            f"\nThis link logs in once, within {LINK_MINUTES} minutes. Ctrl-C ends the demo.\n{link}"
         )
-        signal.pause()

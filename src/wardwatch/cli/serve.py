@@ -3,9 +3,9 @@
 import shlex
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from ipaddress import ip_address
+from time import sleep
 from typing import Annotated
 
 from typer import Option
@@ -14,6 +14,7 @@ from wardwatch.cli.capture_options import SiteFolder
 from wardwatch.cli.scanning import open_site
 from wardwatch.errors import InputError
 from wardwatch.extras import require_extra
+from wardwatch.text import printable
 
 
 def serve(
@@ -44,19 +45,21 @@ def serve(
         raise InputError(f"--address takes one of this machine's IP addresses, not '{address}'") from None
     changes |= {} if port is None else {"port": port}
     opened = open_site(site)
-    with until_stopped(), running(opened, **changes) as url:
-        print(f"The console is at {url}", file=sys.stderr)
-        if not Accounts(opened).all():
-            command = f"wardwatch users add NAME --role analyst --site {shlex.quote(str(site))}"
-            print(f"No one can log in yet. Make an account with: {command}", file=sys.stderr)
-        signal.pause()
+    command = f"wardwatch users add NAME --role analyst --site {shlex.quote(str(site))}"
+    hint = (
+        ""
+        if Accounts(opened).all()
+        else f"\nNo one can log in yet. Make an account with: {printable(command)}"
+    )
+    with running(opened, **changes) as url:
+        wait_until_stopped(f"The console is at {url}{hint}")
 
 
-@contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal end the block quietly."""
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, signal.default_int_handler)
+def wait_until_stopped(greeting: str) -> None:
+    """Returns on Ctrl-C or SIGTERM. Whoever has read the greeting may send either."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        yield
+        print(greeting, file=sys.stderr)
+        while True:
+            sleep(3600)
+    signal.signal(signal.SIGTERM, earlier)

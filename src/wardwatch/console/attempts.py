@@ -39,7 +39,7 @@ def allowances_for(name: str, address: str, account: Account | None, mark: str) 
             return [(few, f"browser {_signer(account).unsign(mark, KNOWN_FOR_SECONDS).decode()}")]
         except BadSignature:
             pass
-    return [(few, f"name {sha256(name.encode()).hexdigest()}"), (many, f"address {address}")]
+    return [(few, f"name {sha256(name.encode(errors='replace')).hexdigest()}"), (many, f"address {address}")]
 
 
 def new_mark(account: Account) -> str:

@@ -13,7 +13,8 @@ from wardwatch.console import open_pages
 from wardwatch.console.context import User
 from wardwatch.console.cookies import SESSION, VISITOR, Cookies
 from wardwatch.console.csrf import csrf_token, is_forged
-from wardwatch.console.refusals import refusal, wants_page
+from wardwatch.console.refusals import refusal, store_away, wants_page
+from wardwatch.errors import InputError
 from wardwatch.site.folder import Site
 from wardwatch.store.accounts import Credential, Kind, find_credential
 from wardwatch.store.audit import acting_as
@@ -40,6 +41,8 @@ class Guard:
             answer = await self._admit(request)
         except HTTPException as error:
             answer = refusal(request, error.status_code, error.detail, error.headers)
+        except InputError as error:
+            answer = store_away(request, error)
         except ClientDisconnect:
             return None
         if isinstance(answer, Response):

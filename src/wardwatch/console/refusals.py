@@ -1,16 +1,19 @@
 """Turns errors into answers: JSON for programs, and a page for people."""
 
+import logging
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exception_handlers import request_validation_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
 from wardwatch.console import open_pages
 from wardwatch.errors import InputError
+from wardwatch.store.database import StoreUnavailable
 from wardwatch.text import printable
+
+log = logging.getLogger("wardwatch.console")
 
 
 def wants_page(request: Request) -> bool:
@@ -25,7 +28,15 @@ def refusal(
     return JSONResponse({"detail": printable(message)}, status, headers)
 
 
+def store_away(request: Request, error: Exception) -> Response:
+    """The cause names a path or a server, and the caller may be a stranger."""
+    log.warning("warning: %s", printable(str(error)))
+    return refusal(request, 503, "The site's store is away, full or busy. Try again shortly.")
+
+
 def answer_errors(app: FastAPI) -> None:
+    app.add_exception_handler(StoreUnavailable, store_away)
+
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:
         return refusal(request, 400, str(error))
@@ -35,8 +46,16 @@ def answer_errors(app: FastAPI) -> None:
         return refusal(request, error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> Response:
-        if not wants_page(request):
-            return await request_validation_exception_handler(request, error)
-        problem = error.errors()[0]
-        return refusal(request, 422, f"{problem['loc'][-1]}: {problem['msg']}")
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        # FastAPI's own answer repeats the input, which may hold a password or be no valid JSON.
+        problems = [
+            {
+                "loc": [printable(str(part)) for part in one["loc"]],
+                "msg": printable(one["msg"]),
+                "type": one["type"],
+            }
+            for one in error.errors()
+        ]
+        if wants_page(request):
+            return refusal(request, 422, f"{problems[0]['loc'][-1]}: {problems[0]['msg']}")
+        return JSONResponse({"detail": problems}, 422)

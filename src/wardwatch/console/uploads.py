@@ -22,6 +22,7 @@ from wardwatch.pipeline import Scan, Scanner
 from wardwatch.site.folder import Site
 from wardwatch.site.scanning import baseline_detector, scan_site
 from wardwatch.store.audit import record_event
+from wardwatch.store.database import StoreUnavailable
 from wardwatch.text import printable
 
 AT_ONCE, MAX_HELD, HELD_SECONDS = 2, 10, 1800
@@ -115,6 +116,8 @@ async def upload_capture(
     try:
         check_size(length or 0, limit)
         upload.scan = await run_in_threadpool(_scan, site, upload)
+    except StoreUnavailable:
+        raise
     except InputError as error:
         upload.error = printable(str(error))
         raise HTTPException(413 if isinstance(error, TooLargeError) else 400, upload.error) from None
