@@ -9,7 +9,7 @@ from typer import Option
 
 from wardwatch.cli.learn import describe
 from wardwatch.cli.progress import reading_progress
-from wardwatch.cli.scan import Format, OutputFormat, scan
+from wardwatch.cli.scan import Format, OutputFormat, ScanFormat, scan
 from wardwatch.cli.serve import wait_until_stopped
 from wardwatch.errors import InputError
 from wardwatch.extras import require_extra
@@ -56,7 +56,7 @@ def demo(
         with reading_progress() as progress:
             learned = learn(site, quiet.write(folder / "day-1.pcap"), progress=progress)
         print(*describe(learned), "", sep="\n", file=out, flush=True)
-        scan([attacked.write(folder / "day-2.pcap")], site.folder, output_format=output_format)
+        scan([attacked.write(folder / "day-2.pcap")], site.folder, output_format=ScanFormat(output_format))
         if serve:
             _serve(site, port)
 

@@ -11,6 +11,7 @@ from typing import Annotated
 from typer import Option
 
 from wardwatch.cli.capture_options import SiteFolder
+from wardwatch.cli.progress import warn
 from wardwatch.cli.scanning import open_site
 from wardwatch.errors import InputError
 from wardwatch.extras import require_extra
@@ -35,6 +36,7 @@ def serve(
     """Serve a site's web console and API."""
     require_extra("console")
     from wardwatch.console.server import running
+    from wardwatch.outputs.dispatcher import Dispatcher
     from wardwatch.site.accounts import Accounts
 
     try:
@@ -51,7 +53,7 @@ def serve(
         if Accounts(opened).all()
         else f"\nNo one can log in yet. Make an account with: {printable(command)}"
     )
-    with running(opened, **changes) as url:
+    with running(opened, **changes) as url, Dispatcher(opened, warn=warn):
         wait_until_stopped(f"The console is at {url}{hint}")
 
 

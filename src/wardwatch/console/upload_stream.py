@@ -10,7 +10,7 @@ from wardwatch.capture import gunzip
 from wardwatch.errors import InputError
 
 STALL_SECONDS = 60
-# Deflate shrinks a run of one byte about 1,000 times. Packets differ at least in their times, and shrink far less.
+# Deflate shrinks a run of one byte about 1,000 times. A flood of full-size packets of zeros shrinks about 170 times.
 MAX_RATIO, _UNJUDGED_BYTES = 200, 16 << 20
 
 
