@@ -23,6 +23,7 @@ def scan_with(tmp_path):
     [
         "mac,name,location,criticality\n02:00:00:00:00:14,Pump 3,ICU,critical\n",
         "Assets\r\n\r\nMAC Address;Serial;Device Name;Room;Risk level\r\n0200.0000.0014;7;Pump 3;ICU;Life support\r\n;8;Bed;ICU;\r\n",
+        "mac,name,location,criticality\n2:0:0:0:0:14,Pump\xa03,ICU,critical\n",
         "IP\tMAC\tName\tWard\tCriticality\n010.000.000.020\tN/A\tPump 3\tICU\tCRITICAL\n",
     ],
 )
@@ -41,6 +42,11 @@ def test_an_address_that_went_to_another_mac_does_not_match(scan_with):
     result = scan_with("mac,ip,name,criticality\n02:00:00:00:99:99,10.0.0.20,Pump 3,high\n")
     assert {device.asset for device in result.devices} == {Asset()}
     assert str(result.incidents[0].severity) == "medium"
+
+
+def test_letters_lost_to_another_encoding_get_a_warning(tmp_path):
+    _, (warning,) = read_assets(saved(tmp_path, "ip,name\n10.0.0.20,Süd\n".encode("cp1252"), "assets.csv"))
+    assert warning.endswith("save the list as CSV UTF-8")
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ SAVED = {
     "zeek": "#separator \\x09\n#fields\tsize\trate\tservice   label\n#types\tcount\n1200\t0.5\thl7   normal\n"
     "60\t900.25\tdns   flood\n40\t1.5\thl7   scan\n#close\t2024\n",
     "json lines": "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n" for row in ROWS),
+    "json array": json.dumps([dict(zip(NAMES, row, strict=True)) for row in ROWS], indent=2),
 }
 
 
@@ -165,6 +166,19 @@ def test_a_damaged_table_is_read_or_refused_in_one_line(tmp_path_factory, text, 
         assert read_table(path).height <= len(text.splitlines()) + len(put)
     except InputError as error:
         assert str(error).startswith(str(path))
+
+
+def test_json_as_python_writes_it(saved):
+    rows = [{"rate": rate, "count": 1} for rate in (0.5, float("inf"), float("nan"))]
+    table = read_table(saved("\n".join(map(json.dumps, rows))))
+    assert (str(table["rate"].to_list()), table["count"].to_list()) == ("[0.5, inf, nan]", [1, 1, 1])
+    with pytest.raises(InputError, match="line 3 is not valid JSON"):
+        read_table(saved('{"a": 1}\n\n{"a": 2,}\n'))
+
+
+def test_a_header_may_be_as_long_as_any_line(saved):
+    names = [f"{'long ' * 30}{number}" for number in range(1000)]
+    assert read_table(saved(",".join(names) + "\n" + "1," * 999 + "1\n")).columns == names
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,10 @@ _NOTHING = ("na", "none", "unknown", "tbd", "dhcp", "dynamic", "-", "?")
 
 def read_assets(path: Path) -> tuple[Assets, list[str]]:
     """The assets, and warnings."""
-    table = read_table(path, as_text=True)
+    table = read_table(path, as_text=True, max_rows=MAX_ASSETS)
     try:
-        if not 0 < table.height <= MAX_ASSETS:
-            raise InputError(f"an asset list has 1 to {MAX_ASSETS:,} rows, and this one has {table.height:,}")
+        if table.is_empty():
+            raise InputError("the asset list has no rows")
         columns = columns_by_meaning(table.columns, _SPELLINGS, first_wins=True)
         if columns.keys().isdisjoint(("mac", "address")) or columns.keys() <= {"mac", "address"}:
             raise InputError(
@@ -57,13 +57,18 @@ def read_assets(path: Path) -> tuple[Assets, list[str]]:
                     raise InputError(f"row {number} says something else about {key} than an earlier row")
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return assets, [
-        f"{path}: rows with neither a MAC nor an address were left out: {keyless:,}"
-    ] if keyless else []
+    warnings = [f"{path}: rows with neither a MAC nor an address were left out: {keyless:,}"] * bool(keyless)
+    if any(table[name].str.contains("\ufffd").any() for name in columns.values()):
+        warnings.append(f"{path}: some letters could not be read; save the list as CSV UTF-8")
+    return assets, warnings
 
 
 def _parse_row(row: dict[str, str | None], number: int) -> tuple[list[str], Asset]:
-    cells = {name: text[:_MAX_CELL] for name, text in row.items() if text and name_key(text) not in _NOTHING}
+    cells = {
+        name: " ".join(text[:_MAX_CELL].split())
+        for name, text in row.items()
+        if text and name_key(text) not in _NOTHING
+    }
     try:
         macs = _macs(cells.get("mac", ""))
         addresses = [_address(text) for text in re.split(r"[\s,;]+", cells.get("address", "")) if text]
@@ -81,7 +86,8 @@ def _parse_row(row: dict[str, str | None], number: int) -> tuple[list[str], Asse
 
 
 def _macs(cell: str) -> list[str]:
-    digits = re.sub(r"[\s:.,;/-]", "", cell).lower()
+    padded = re.sub(r"\b(?=\w:|(?<=:)\w\b)", "0", cell)  # arp on macOS and Solaris drops leading zeros
+    digits = re.sub(r"[\s:.,;/-]", "", padded).lower()
     if not re.fullmatch(r"([0-9a-f]{12})*", digits):
         raise ValueError(f"'{cell}' is not a MAC address")
     return [bytes.fromhex(digits[at : at + 12]).hex(":") for at in range(0, len(digits), 12)]

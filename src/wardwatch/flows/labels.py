@@ -60,7 +60,7 @@ class Labels:
     """The first row of the table that matches a flow labels it; a flow that none matches is normal."""
 
     def __init__(self, path: Path) -> None:
-        table = read_table(path, as_text=True)
+        table = read_table(path, as_text=True, max_rows=MAX_RULES)
         try:
             self._rules = _rules(table)
         except InputError as error:
@@ -95,8 +95,8 @@ class Labels:
 
 
 def _rules(table: pl.DataFrame) -> list[_Rule]:
-    if not 0 < table.height <= MAX_RULES:
-        raise InputError(f"a label file has 1 to {MAX_RULES:,} rows, and this one has {table.height:,}")
+    if table.is_empty():
+        raise InputError("the label file has no rows")
     columns = {
         meaning: table[name] for meaning, name in columns_by_meaning(table.columns, _SPELLINGS).items()
     }

@@ -83,7 +83,7 @@ def _dependence(probe: Probe, name: str, categories: list[str] | None) -> dict[s
     return {"values": grid.tolist() if categories is None else categories[: len(grid)], "scores": scores}
 
 
-def _members(model: Model) -> list[dict[str, Any]]:
+def members_of(model: Model) -> list[dict[str, Any]]:
     cascade = model.scoring
     if not isinstance(cascade, Cascade):
         weights = getattr(model.estimator, "member_weights_", {model.card.method: 1.0})
@@ -116,7 +116,7 @@ def explain(model: Model, frame: pl.DataFrame | None = None) -> dict[str, Any]:
         "threshold": float(sigmoid(np.array(threshold))) if isinstance(scoring, Cascade) else threshold,
         "screen": isinstance(scoring, Cascade) and scoring.screen is not None,
         "context": scoring.plan.names[len(model.features) :] if isinstance(scoring, Cascade) else [],
-        "members": _members(model),
+        "members": members_of(model),
         "importance": importance,
         "dependence": {name: _dependence(probe, name, categories.get(name)) for name in plotted if probe},
     }

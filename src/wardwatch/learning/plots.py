@@ -27,8 +27,8 @@ def bars(axes: Axes, values: Mapping[str, float], measure: str) -> None:
     axes.invert_yaxis()
 
 
-def curve(axes: Axes, x: Any, y: Any, x_name: str, y_name: str) -> None:
-    axes.plot(x, y)
+def curve(axes: Axes, x: Any, y: Any, x_name: str, y_name: str, marker: str = "") -> None:
+    axes.plot(x, y, marker=marker, clip_on=False)
     axes.set(xlabel=_short([x_name])[0], ylabel=y_name)
 
 
@@ -76,8 +76,10 @@ def comparison_plots(results: dict[str, dict[str, Any]]) -> dict[str, Plot]:
 def _dependence(axes: Axes, name: str, values: list[Any], scores: list[float]) -> None:
     if any(isinstance(value, str) for value in values):
         bars(axes, dict(zip(values, scores, strict=True)), "Mean score")
+        axes.set_xlim(0, 1)
         return
-    curve(axes, values, scores, name, "Mean score")
+    curve(axes, values, scores, name, "Mean score", marker=".")
+    axes.set_ylim(0, 1)  # the same for each feature, so that a small effect looks small
     if values and max(map(abs, values)) > WIDE_RANGE * max(abs(np.median(values)), 1):
         axes.set_xscale("symlog")
         axes.xaxis.set_major_formatter("{x:g}")

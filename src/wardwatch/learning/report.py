@@ -36,13 +36,18 @@ def _image(plot: Plot) -> str:
     return base64.b64encode(drawing.getvalue()).decode()
 
 
+def _worded_columns(section: Section) -> list[int]:
+    columns = enumerate(zip(*section.rows[1:], strict=False))
+    return [number for number, cells in columns if all(str(cell)[:1].isalpha() for cell in cells)]
+
+
 def write_report(
     path: Path, title: str, notes: Iterable[str], sections: Iterable[Section], plots: Mapping[str, Plot]
 ) -> None:
     source = files("wardwatch.learning").joinpath("report.html").read_text(encoding="utf-8")
     images = {caption: _image(plot) for caption, plot in plots.items()}
     page = jinja2.Template(source, autoescape=True).render(
-        title=title, notes=notes, sections=sections, images=images
+        title=title, notes=notes, sections=sections, images=images, worded_columns=_worded_columns
     )
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8")

@@ -11,8 +11,14 @@ from wardwatch.readers.values import decimal_mark, looks_numeric
 
 SEPARATORS = ",\t;|"
 SAMPLE_ROWS = 200
+MAX_LINE_CHARACTERS = 1 << 20
+MAX_COLUMNS = 10_000
+MAX_BLOCK_CELLS = 100_000_000  # ten times what a block of full rows can hold
 # IoT-23 appends its two labels to each Zeek line with three spaces, not a tab.
 LABEL_GAP = "   "
+
+# Each separator is tried, and to the wrong ones a whole line is one field.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,13 @@ class Layout:
     nulls: tuple[str, ...] = ()
     decimal: str | None = "."
     other_separator: str | None = None
+
+
+def check_size(columns: int, block_lines: int = 0) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"the table has {columns:,} columns; the limit is {MAX_COLUMNS:,}")
+    if columns * block_lines > MAX_BLOCK_CELLS:
+        raise InputError(f"the table has {columns:,} columns, but most of its rows have very few values")
 
 
 def _zeek(lines: list[str]) -> Layout:

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 PARQUET_BATCH_ROWS = 100_000
+MAX_PACKED_PARQUET_BYTES = 1 << 30  # its index is at its end, so from gzip or a pipe it is read whole
 CAPTURE = "this is a packet capture; turn it into a table with `wardwatch flows`"
 NOT_TABLES = {
     b"PK\x03\x04": "this is a workbook or a zip archive; save the table as CSV or Parquet",
@@ -39,6 +40,13 @@ def _parquet_batches(source: Path | bytes, keeps_text: KeepsText) -> Iterator[pl
         yield rows.slice(start, PARQUET_BATCH_ROWS).collect()
 
 
+def _whole(stream: io.BufferedIOBase) -> bytes:
+    content = stream.read(MAX_PACKED_PARQUET_BYTES)
+    if stream.read(1):
+        raise InputError(f"Parquet of over {MAX_PACKED_PARQUET_BYTES >> 30} GB must be a plain file")
+    return content
+
+
 def _file_batches(path: Path, keeps_text: KeepsText, keep_empty: bool = False) -> Iterator[pl.DataFrame]:
     try:
         with ExitStack() as opened:
@@ -50,7 +58,7 @@ def _file_batches(path: Path, keeps_text: KeepsText, keep_empty: bool = False) -
                 raise InputError(NOT_TABLES[magic])
             if magic == b"PAR1":
                 batches = _parquet_batches(
-                    stream.read() if zipped or not path.is_file() else path, keeps_text
+                    _whole(stream) if zipped or not path.is_file() else path, keeps_text
                 )
             else:
                 text = io.TextIOWrapper(cast(IO[bytes], stream), encoding="utf-8-sig", errors="replace")
@@ -126,12 +134,20 @@ def read_batches(
             yield batch
 
 
-def read_table(paths: Paths, *, as_text: bool | Collection[str] = False) -> pl.DataFrame:
+def read_table(
+    paths: Paths, *, as_text: bool | Collection[str] = False, max_rows: int | None = None
+) -> pl.DataFrame:
     """One frame from CSV, TSV, ARFF, Parquet, JSON Lines or Zeek files, or from folders of them.
 
     `as_text` keeps all columns, or the named ones, as text. Text is trimmed, and an empty cell is null.
+    A table with more than `max_rows` is refused, and the rest of it is not read.
     """
-    batches = list(read_batches(paths, as_text=as_text))
+    batches, rows = [], 0
+    for batch in read_batches(paths, as_text=as_text):
+        batches.append(batch)
+        rows += batch.height
+        if max_rows is not None and rows > max_rows:
+            raise InputError(f"{paths} has more rows than the limit of {max_rows:,}")
     # A batch with no value in a column says nothing of that column's type.
     known = [
         b.with_columns(pl.lit(None).alias(c.name) for c in b if c.null_count() == len(c)) for b in batches

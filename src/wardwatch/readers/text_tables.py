@@ -1,25 +1,25 @@
-"""Reads CSV, TSV, ARFF, Zeek logs and JSON Lines, a block of text at a time."""
+"""Reads CSV, TSV, ARFF, Zeek logs and JSON, a block of text at a time."""
 
 import csv
 import io
 import itertools
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TextIO
 
 import polars as pl
 
 from wardwatch.errors import InputError
+from wardwatch.readers.json_tables import MAX_ARRAY_CHARACTERS, cells_of_array, cells_of_lines
 from wardwatch.readers.known import label_like
-from wardwatch.readers.layout import Layout, find_layout
+from wardwatch.readers.layout import MAX_COLUMNS, MAX_LINE_CHARACTERS, Layout, check_size, find_layout
 from wardwatch.readers.values import MISSING, looks_numeric, trimmed, typed
 
 log = logging.getLogger(__name__)
 
 BLOCK_CHARACTERS = 8 << 20
-MAX_LINE_CHARACTERS = 1 << 20
-MAX_COLUMNS = 10_000
 HEAD_LINES = MAX_COLUMNS + 500  # ARFF names one column a line
 FOOTER = re.compile(r"(?i)(grand )?(totals?|sum)\s*:?|`{3}")
 FENCED = re.compile(r'(?:[^"\n]*\n){0,10}? *(`{3}|~{3})[`~]* *\w* *\n(?P<table>(?s:.*?)\n) *\1[`~]* *(\n|$)')
@@ -55,9 +55,10 @@ def _closing_quote(block: str, text: TextIO, quote: str | None) -> str:
 def _distinct(names: list[str]) -> list[str]:
     """Names for unnamed columns, and the suffixes that pandas would give repeated ones."""
     distinct: dict[str, None] = {}
+    repeats: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
     for position, name in enumerate(trimmed(pl.Series(names, dtype=pl.String)), 1):
         stem = name or f"column_{position}"
-        spellings = itertools.chain([stem], (f"{stem}.{repeat}" for repeat in itertools.count(1)))
+        spellings = itertools.chain([stem], (f"{stem}.{repeat}" for repeat in repeats[stem]))
         distinct[next(spelling for spelling in spellings if spelling not in distinct)] = None
     return list(distinct)
 
@@ -85,7 +86,7 @@ def _repaired(block: str, layout: Layout, lines_before: int) -> bytes:
 
 def _without_blank_lines(block: str, layout: Layout) -> str:
     """The parser would read a blank line as it does a record of only separators."""
-    blank = rf"\n[{PADDING.replace(layout.separator, '')}]*(?=\n)"
+    blank = rf"\n[\n{PADDING.replace(layout.separator, '')}]*(?=\n)"
     block = f"\n{block}" if block.endswith("\n") else f"\n{block}\n"
     if not re.search(blank, block):
         return block[1:]
@@ -110,8 +111,10 @@ def _cells(block: str, layout: Layout, names: list[str], lines_before: int) -> p
             raise_if_empty=False,
         )
 
+    filled = _without_blank_lines(block, layout)
+    check_size(len(names), filled.count("\n"))
     try:
-        return parse(_without_blank_lines(block, layout).encode())
+        return parse(filled.encode())
     except pl.exceptions.PolarsError:
         return parse(_repaired(block, layout, lines_before))
 
@@ -175,18 +178,9 @@ def _with_types(cells: pl.DataFrame, decimal: str | None, keeps_text: KeepsText)
     )
 
 
-def _json_cells(block: str) -> pl.DataFrame:
-    frame = pl.read_ndjson(block.encode(), infer_schema_length=None)
-    while nested := [name for name, dtype in frame.schema.items() if dtype == pl.Struct]:
-        frame = frame.unnest(nested, separator=".")
-    lists = pl.selectors.list().cast(pl.List(pl.String), strict=False).list.join(",")
-    return frame.with_columns(lists).cast(pl.String)
-
-
 def _row_batches(head: str, text: TextIO, keeps_text: KeepsText, keep_empty: bool) -> Iterator[pl.DataFrame]:
     layout = find_layout(head.split("\n", HEAD_LINES)[:HEAD_LINES])
-    if len(layout.names) > MAX_COLUMNS:
-        raise InputError(f"the table has {len(layout.names):,} columns; the limit is {MAX_COLUMNS:,}")
+    check_size(len(layout.names))
     names, lines = _distinct(layout.names), layout.skip_lines
     block = "".join(head.split("\n", lines)[lines:])
     waiting = 0  # empty records, which count as rows only if data follows
@@ -211,8 +205,10 @@ def _row_batches(head: str, text: TextIO, keeps_text: KeepsText, keep_empty: boo
 
 
 def text_batches(text: TextIO, keeps_text: KeepsText, keep_empty: bool = False) -> Iterator[pl.DataFrame]:
-    blocks = _blocks(text)
-    head = next(blocks, "")
+    head = text.read(BLOCK_CHARACTERS)
+    if re.match(r"\s*\[\s*\{", head):  # an array may be all on one line
+        return iter([_with_types(cells_of_array(head + text.read(MAX_ARRAY_CHARACTERS)), ".", keeps_text)])
+    head += _next_line(text)
     if not head.strip():
         raise InputError("the file is empty")
     if head[:4096].count("\0") > len(head[:4096]) / 50 or head[:4096].count("\ufffd") > 400:
@@ -220,5 +216,6 @@ def text_batches(text: TextIO, keeps_text: KeepsText, keep_empty: bool = False) 
     if len(head) < BLOCK_CHARACTERS and (fenced := FENCED.match(head)):
         head = "\n" * head.count("\n", 0, fenced.start("table")) + fenced["table"]  # lines keep their numbers
     if head.lstrip().startswith("{"):
-        return (_with_types(_json_cells(block), ".", keeps_text) for block in itertools.chain([head], blocks))
+        blocks = itertools.chain([head], _blocks(text))
+        return (_with_types(cells, ".", keeps_text) for cells in cells_of_lines(blocks))
     return _row_batches(head, text, keeps_text, keep_empty)
