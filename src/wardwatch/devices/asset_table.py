@@ -2,7 +2,7 @@
 
 import re
 from ipaddress import ip_address
-from pathlib import Path
+from os import PathLike
 
 from wardwatch.devices.assets import BEHIND_ROUTER, Assets
 from wardwatch.devices.device import CRITICALITIES, Asset
@@ -36,7 +36,7 @@ _CRITICALITY_WORDS |= dict.fromkeys(("lifecritical", "lifesupport", "veryhigh"),
 _NOTHING = ("na", "none", "unknown", "tbd", "dhcp", "dynamic", "-", "?")
 
 
-def read_assets(path: Path) -> tuple[Assets, list[str]]:
+def read_assets(path: str | PathLike[str]) -> tuple[Assets, list[str]]:
     """The assets, and warnings."""
     table = read_table(path, as_text=True, max_rows=MAX_ASSETS)
     try:

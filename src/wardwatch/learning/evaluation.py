@@ -29,8 +29,9 @@ def figures_for(labels: pl.Series, answers: pl.DataFrame, normal: str) -> dict[s
     return {"rows": len(labels), **binary, "multiclass": by_class}
 
 
-def evaluate(model: Model, frame: pl.DataFrame, labels: pl.Series) -> Evaluation:
-    """`labels` is as `model.labels(frame)` gives it. Unlabelled rows serve only as context."""
+def evaluate(model: Model, frame: pl.DataFrame, labels: pl.Series | None = None) -> Evaluation:
+    """`labels` is by default `model.labels(frame)`. Unlabelled rows serve only as context."""
+    labels = model.labels(frame) if labels is None else labels
     stream, normal = model.stream(), model.card.classes[0]
     labelled = labels.is_not_null()
     if not labelled.any():

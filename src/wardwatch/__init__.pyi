@@ -1,0 +1,32 @@
+from wardwatch.cluster import connect as connect
+from wardwatch.devices.asset_table import read_assets as read_assets
+from wardwatch.errors import InputError as InputError
+from wardwatch.flows.export import write_flows as write_flows
+from wardwatch.learning.comparison import compare as compare
+from wardwatch.learning.dataset import Choices as Choices
+from wardwatch.learning.dataset import make_dataset as make_dataset
+from wardwatch.learning.detector.estimator import Detector as Detector
+from wardwatch.learning.ensembles.me_ids import MEIDS as MEIDS
+from wardwatch.learning.evaluation import evaluate as evaluate
+from wardwatch.learning.explanation import explain as explain
+from wardwatch.learning.hawks.classifier import HawkClassifier as HawkClassifier
+from wardwatch.learning.hawks.selector import HarrisHawksSelector as HarrisHawksSelector
+from wardwatch.learning.methods import make_estimator as make_estimator
+from wardwatch.learning.model import Model as Model
+from wardwatch.learning.model import load_model as load_model
+from wardwatch.learning.networks.cnn_gru import CNNGRU as CNNGRU
+from wardwatch.learning.training import Recipe as Recipe
+from wardwatch.learning.training import train as train
+from wardwatch.learning.xnn.additive_index import XNN as XNN
+from wardwatch.pipeline import Scan as Scan
+from wardwatch.pipeline import scan as scan
+from wardwatch.readers import read_batches as read_batches
+from wardwatch.readers import read_table as read_table
+from wardwatch.settings import Settings as Settings
+from wardwatch.settings import load_settings as load_settings
+from wardwatch.site.folder import Site as Site
+from wardwatch.site.learning import learn as learn
+from wardwatch.site.review import Review as Review
+from wardwatch.site.scanning import scan_site as scan_site
+
+__version__: str
