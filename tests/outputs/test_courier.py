@@ -169,6 +169,22 @@ def test_sensors_that_share_a_store_send_each_record_once(site, server, monkeypa
     assert sorted(int(event["wardwatch"]["incident_id"], 16) for event in server.taken) == list(range(40))
 
 
+def test_a_sensor_that_cannot_deliver_leaves_its_turn_to_one_that_can(site, server, clock):
+    store(site, incident())
+    assert courier_to(server, site, secret_file="missing").deliver_batch().is_down
+    assert news(courier_to(server, site), server) == [(1,)]
+
+
+def test_a_refusal_is_still_named_after_other_records_have_gone(site, server):
+    courier, server.answer = courier_to(server, site), lambda _: 413
+    store(site, incident(1))
+    courier.deliver()
+    server.answer = lambda _: 200
+    store(site, incident(2))
+    assert news(courier, server) == [(2,)]
+    assert "it answered 413" in courier.warnings()[0]
+
+
 def test_if_the_disk_fills_after_sending_the_record_goes_again_with_its_id(site, server, clock, monkeypatch):
     @contextmanager
     def full():

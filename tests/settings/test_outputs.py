@@ -34,6 +34,7 @@ def test_a_url_gives_its_host_and_port(tmp_path, lines, address):
         ('url = "udp://127.0.0.1.example"', "clear text"),
         ('url = "tcp://127.0.0.1"\nca_file = "ca.pem"', "ca_file is only for a url with tls or https"),
         ('url = "https://siem.example"\nsecret = "s3cr3t"', "no such setting"),
+        ('file = "a\\u0000b"', "NUL"),
     ],
 )
 def test_a_mistake_is_named_and_no_secret_is_repeated(tmp_path, lines, cause):

@@ -56,6 +56,8 @@ class Courier:
         # As of the last look at the store, and for all who share it.
         self.state, self.pending = OutputState(self._outbox.key), 0
         self.delivered = self.failures = 0  # by this program
+        # The back-off is not shared, so a sensor that cannot reach the receiver leaves its turn to one that can.
+        self._failures_in_a_row, self._retry_at = 0, AT_ONCE
 
     def look(self) -> bool:
         """Queues what is new, and says whether anything can be sent now. It writes only if there is news."""
@@ -78,15 +80,13 @@ class Courier:
     def is_held(self) -> bool:
         return _is_ahead(self.state.held_until, time.time(), HOLD_SECONDS)
 
-    def hurry(self) -> None:
+    def _hurry(self) -> None:
         """Ends every wait but the rate limit's."""
+        self._retry_at = AT_ONCE
         self.look()
         if self.pending:
             with self._site.store.writing() as connection:
-                self.state = self._outbox.state(connection)
-                self.state.retry_at = AT_ONCE
                 self._outbox.hurry(connection)
-                self._outbox.save(connection, self.state)
 
     def deliver_batch(self) -> Outcome | None:
         """None if nothing can be sent now. No transaction is open while the receiver is spoken to."""
@@ -113,7 +113,7 @@ class Courier:
 
     def deliver(self) -> None:
         """One try at all that is owed, as far as the rate limit allows."""
-        self.hurry()
+        self._hurry()
         left = min(self.pending, self.output.max_per_minute)
         while left > 0 and (outcome := self.deliver_batch()) and not outcome.is_down:
             left -= outcome.answered
@@ -166,7 +166,7 @@ class Courier:
 
     def _allowance(self, now: float) -> int:
         """A minute's worth may go at once."""
-        if self.is_held or _is_ahead(self.state.retry_at, now, _MOST_FOR_RECEIVER):
+        if self.is_held or _is_ahead(self._retry_at, now, _MOST_FOR_RECEIVER):
             return 0
         return self.output.max_per_minute - math.ceil((self._booked(now) - now) / self._seconds_per_record)
 
@@ -188,12 +188,14 @@ class Courier:
         )
         state.booked_until = self._booked(now) + outcome.answered * self._seconds_per_record
         if outcome.received:
-            state.failures, state.last_delivered = 0, now
+            self._failures_in_a_row, state.last_delivered = 0, now
         if outcome.is_down:
-            state.retry_at = now + _back_off(state.failures, 1, _MOST_FOR_RECEIVER)
-            state.failures += 1
+            self._retry_at = now + _back_off(self._failures_in_a_row, 1, _MOST_FOR_RECEIVER)
+            self._failures_in_a_row += 1
         state.delivered += len(outcome.received)
-        state.held_until, state.problem = 0, outcome.problem
+        state.held_until = 0
+        if outcome.problem or not self._outbox.has_postponed(connection):
+            state.problem = outcome.problem
         self._outbox.save(connection, state)
         self.delivered += len(outcome.received)
         self.pending = self._outbox.pending(connection)[0]

@@ -84,6 +84,8 @@ class Output(Section):
         for name in sorted(self.model_fields_set & _ONLY_FOR.keys()):
             if self.address.scheme not in _ONLY_FOR[name]:
                 raise ValueError(f"{name} is only for a url with {' or '.join(_ONLY_FOR[name])}")
+        if any("\0" in str(value) for _, value in self):
+            raise ValueError("a setting may not hold a NUL character")
         if self.secret_file and self.secret_env:
             raise ValueError("give secret_file or secret_env, not both")
         if self.key_file and not self.certificate_file:

@@ -19,6 +19,7 @@ from sqlalchemy import (
     Table,
     bindparam,
     case,
+    exists,
     func,
     select,
     update,
@@ -38,8 +39,8 @@ _outputs = Table(
     "outputs",
     tables.metadata,
     Column("key", String, primary_key=True),
-    *(Column(name, BigInteger, nullable=False) for name in ("examined", "delivered", "failures")),
-    *(Column(name, Double, nullable=False) for name in ("held_until", "booked_until", "retry_at")),
+    *(Column(name, BigInteger, nullable=False) for name in ("examined", "delivered")),
+    *(Column(name, Double, nullable=False) for name in ("held_until", "booked_until")),
     Column("last_delivered", Double),
     Column("problem", String),
 )
@@ -64,10 +65,8 @@ class OutputState:
     key: str
     examined: int = 0  # the last change that has been looked at
     delivered: int = 0
-    failures: int = 0  # in a row
     held_until: float = 0  # while one program sends, the others do not
     booked_until: float = 0  # when what has been sent would end, if spread evenly at the highest rate
-    retry_at: float = 0
     last_delivered: float | None = None
     problem: str | None = None
 
@@ -129,6 +128,10 @@ class Outbox:
         """Counts a failed attempt for each incident, and sets the time of the next."""
         rows = [{"id": incident, "until": until} for incident, until in times]
         self._update(connection, rows, due=bindparam("until"), attempts=_entries.c.attempts + 1)
+
+    def has_postponed(self, connection: Connection) -> bool:
+        postponed = exists().where(*self._owed, _entries.c.due > AT_ONCE, _entries.c.attempts > 0)
+        return bool(connection.scalar(select(postponed)))
 
     def hurry(self, connection: Connection) -> None:
         connection.execute(update(_entries).where(*self._owed, _entries.c.due > AT_ONCE).values(due=AT_ONCE))

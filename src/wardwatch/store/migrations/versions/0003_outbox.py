@@ -10,8 +10,8 @@ def upgrade() -> None:
     op.create_table(
         "outputs",
         sa.Column("key", sa.String, primary_key=True),
-        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("examined", "delivered", "failures")),
-        *(sa.Column(name, sa.Double, nullable=False) for name in ("held_until", "booked_until", "retry_at")),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("examined", "delivered")),
+        *(sa.Column(name, sa.Double, nullable=False) for name in ("held_until", "booked_until")),
         sa.Column("last_delivered", sa.Double),
         sa.Column("problem", sa.String),
     )
