@@ -46,6 +46,7 @@ class Site:
         self.settings = settings or load_settings(own_settings)
         self.network = self.settings.network
         self.store = Database(self.settings.store if self.settings.store.url else self.folder / STORE)
+        self.sensor_folder = self.folder / f"sensor-{self.settings.sensor.name}"
         self.learned_path = self.folder / f"baseline-{quote(self.network, safe='')}.zip"
 
     @contextmanager

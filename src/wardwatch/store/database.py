@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
-from sqlalchemy.exc import DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import DatabaseError, InterfaceError, DataError, IntegrityError
 
 from wardwatch.errors import InputError
 from wardwatch.settings.store import Store
@@ -17,7 +17,11 @@ FORMATS = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versi
 
 
 class StoreUnavailable(InputError):
-    """The database is away, full or locked, so the same call may succeed later."""
+    """The database is away, full, locked, damaged or closed to us. The same call may succeed once that is mended."""
+
+
+class LaterFormat(InputError):  # noqa: N818
+    pass
 
 
 class Database:
@@ -56,9 +60,8 @@ class Database:
                 connection.exec_driver_sql(begin)
                 yield connection
         except (DatabaseError, InterfaceError) as error:
-            may_pass = error.connection_invalidated or isinstance(error, OperationalError | InterfaceError)
             cause = str(error.orig).partition("\n")[0]  # further lines quote the statement and its values
-            raise (StoreUnavailable if may_pass else InputError)(f"{self}: {cause}") from None
+            raise (InputError if isinstance(error, DataError | IntegrityError) else StoreUnavailable)(f"{self}: {cause}") from None
 
     def _bring_up_to_date(self) -> None:
         if self._up_to_date:
@@ -76,7 +79,7 @@ class Database:
             return None
         found = connection.scalar(text("SELECT version_num FROM alembic_version"))
         if found not in FORMATS:
-            raise InputError(f"{self} has format {found}, from a later Wardwatch; upgrade to open it")
+            raise LaterFormat(f"{self} has format {found}, from a later Wardwatch; upgrade to open it")
         return found
 
 

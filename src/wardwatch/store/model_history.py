@@ -25,7 +25,8 @@ class ModelVersion:
     method: str | None  # none for a baseline without a model
     members: list[dict[str, Any]]  # name, vote and weight
     threshold: float | None = None  # the score at which an hour alarms; only learning sets it
-    sensor: str | None = None
+    sensor: str | None = None  # each has a model of its own
+    verdicts: str | None = None  # a digest of those that it was updated from
 
 
 class ScoredHour(NamedTuple):
