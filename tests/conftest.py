@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.stores import any_site, postgresql, store_settings  # noqa: F401
+
 # Numba reads this on import; commands that the tests start inherit it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 

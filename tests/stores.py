@@ -1,4 +1,4 @@
-"""Sites on each of the two databases. Import `postgresql`, `store_settings` and `site` to use them as fixtures."""
+"""Sites on each of the two databases."""
 
 import os
 import secrets
@@ -9,9 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from wardwatch.settings import Settings
-from wardwatch.site.folder import Site
-
 PASSWORD = "pass-5f2a9c"
 
 
@@ -21,6 +18,8 @@ class Server:
     def __init__(self, programs):
         self._programs, self.folder = programs, Path(tempfile.mkdtemp(prefix="wardwatch-pg-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+
+    def make(self):
         (self.folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self.folder, self._user)
@@ -28,7 +27,7 @@ class Server:
         self._run("initdb", *options, "--no-sync")
         self.start()
         self._ask("CREATE DATABASE migrated")
-        with Site(self.folder / "first", Settings(store={"url": self.url("migrated")})).reading():
+        with site_at(self.folder / "first", url=self.url("migrated")).reading():
             pass
 
     def start(self, *options):
@@ -59,25 +58,18 @@ class Server:
         subprocess.run(command, cwd=self.folder, user=self._user, check=check, capture_output=True)
 
 
-def start_server():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    return found and Server(Path(found).resolve().parent)
-
-
-_running = []  # each module that imports a fixture gets one of its own, and they share the server
-
-
 @pytest.fixture(scope="session")
 def postgresql():
-    is_first = not _running
-    if is_first:
-        _running.append(start_server())
-    if not _running[0]:
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs PostgreSQL's server")
-    yield _running[0]
-    if is_first:
-        _running[0].stop()
-        shutil.rmtree(_running.pop().folder)
+    server = Server(Path(found).resolve().parent)
+    try:
+        server.make()
+        yield server
+    finally:
+        server.stop()
+        shutil.rmtree(server.folder)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -89,10 +81,15 @@ def store_settings(request):
 
 
 @pytest.fixture
-def site(tmp_path, store_settings):
+def any_site(tmp_path, store_settings):
+    return site_at(tmp_path / "site", **store_settings)
+
+
+def site_at(folder, sensor="north", **store):
     """Its settings are in its site.toml, so commands find the store too."""
-    folder = tmp_path / "site"
-    folder.mkdir(mode=0o700)
-    url = f"[store]\nurl = '{store_settings['url']}'\n" if store_settings else ""
-    (folder / "site.toml").write_text(url)
+    from wardwatch.site.folder import Site
+
+    folder.mkdir(mode=0o700, exist_ok=True)
+    lines = ["[sensor]", f"name = '{sensor}'", "[store]", *(f"{name} = {store[name]!r}" for name in store)]
+    (folder / "site.toml").write_text("\n".join(lines))
     return Site(folder)

@@ -6,8 +6,10 @@ from unittest.mock import Mock
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from typer.testing import CliRunner
 
 from tests.traffic import ATTACKER, CLIENT, SERVER, host
+from wardwatch.cli.app import app
 from wardwatch.errors import InputError
 from wardwatch.settings import Settings
 from wardwatch.settings.store import Retention
@@ -16,15 +18,16 @@ from wardwatch.simulate.recording import Recording
 from wardwatch.site.folder import Site
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
-from wardwatch.store import devices, retention, tables
+from wardwatch.store import outbox, retention, tables  # noqa: F401
+from wardwatch.store.totals import load_hourly_totals
 from wardwatch.store.suppressions import Scope
 
 DAY = 86_400
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "site")
+def site(any_site):
+    return any_site
 
 
 @pytest.fixture
@@ -42,7 +45,7 @@ def port_scan(tmp_path):
 
 def totals_of(site, device):
     with site.store.reading() as connection:
-        rows = devices.load_hourly_totals(connection, site.network).filter(device=device.mac)
+        rows = load_hourly_totals(connection, site.network).filter(device=device.mac)
     return rows.select("sent", "received", "flows").sum().row(0)
 
 
@@ -111,8 +114,8 @@ def test_age_drops_totals_but_no_unreviewed_alarm(site, port_scan, monkeypatch):
     assert (totals_of(site, CLIENT), len(Review(site).incidents())) == ((100, 200, 1), 1)
 
 
-def test_the_disk_cap_says_what_it_dropped(tmp_path, port_scan):
-    site = Site(tmp_path / "site", Settings(retention=Retention(megabytes=1)))
+def test_the_disk_cap_says_what_it_dropped(tmp_path, port_scan, store_settings):
+    site = Site(tmp_path / "site", Settings(retention=Retention(megabytes=1), store=store_settings))
     attackers = [host(number, f"10.0.{network}") for network in range(1, 5) for number in range(1, 200)]
     (warning,) = scan_site(site, port_scan(attackers=attackers)).summary.warnings
     kept = len(Review(site).incidents())
@@ -120,17 +123,20 @@ def test_the_disk_cap_says_what_it_dropped(tmp_path, port_scan):
     assert f"{len(attackers) - kept} unreviewed alarms" in warning
     with site.store.reading() as connection:
         assert f"{len(attackers) - kept} unreviewed alarms" in retention.lost_alarms(connection)[0]
-    assert (site.folder / "store.db").stat().st_size <= 10**6
+    assert site.store.path is None or site.store.path.stat().st_size <= 10**6
 
 
-def test_two_networks_with_the_same_addresses_stay_apart(tmp_path, port_scan):
-    north, south = (Site(tmp_path / "site", Settings(network=name)) for name in ("north", "south"))
+def test_two_networks_with_the_same_addresses_stay_apart(tmp_path, port_scan, store_settings):
+    north, south = (Site(tmp_path / "site", Settings(network=name, store=store_settings)) for name in ("north", "south"))
     scan_site(north, port_scan())
     assert (south.devices(), Review(south).incidents()) == ([], [])
     assert scan_site(south, port_scan()).incidents[0].id != Review(north).incidents()[0].incident.id
+    Review(north).suppress(Scope(kind="scan"), "a planned test", "engineer", days=1)
+    assert [Review(one).incidents()[0].status for one in (north, south)] == ["suppressed", "open"]
 
 
-def test_a_damaged_or_later_store_is_refused(site):
+def test_a_damaged_or_later_store_is_refused(tmp_path):
+    site = Site(tmp_path / "site")
     with sqlite3.connect(site.folder / "store.db") as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     connection.close()
@@ -141,9 +147,9 @@ def test_a_damaged_or_later_store_is_refused(site):
         Site(site.folder)
 
 
-def test_reviewing_from_the_command_line(wardwatch, site, port_scan):
+def test_reviewing_from_the_command_line(site, port_scan):
     def run(*arguments):
-        return wardwatch(*arguments, "--site", site.folder)
+        return CliRunner().invoke(app, list(map(str, (*arguments, "--site", site.folder))), catch_exceptions=False)
 
     (incident,) = json.loads(run("scan", port_scan(), "--format", "json").stdout)["incidents"]
     assert (
@@ -153,7 +159,11 @@ def test_reviewing_from_the_command_line(wardwatch, site, port_scan):
     assert "1 dismissed or suppressed" in run("incidents").stdout
     shown = run("incidents", "show", incident["id"]).stdout
     assert ("refused" in shown, "\\x1b[2J" in shown) == (True, True)
-    assert run("incidents", "undo", 1).returncode == 0
+    assert run("incidents", "undo", 1).exit_code == 0
+    assert "Decision 2: comment on" in run("incidents", "comment", incident["id"], "asked the ward").stdout
+    assert "asked the ward" in run("incidents", "show", incident["id"]).stdout
+    assert incident["id"] in run("incidents", "list", "--search", ATTACKER.address).stdout
+    assert "No incidents" in run("incidents", "list", "--search", "flood").stdout
     assert "hides 1 incident" in run("incidents", "suppress", incident["id"], "--reason", "a test").stdout
-    assert run("scan", port_scan(), "--fail-on", "low").returncode == 0
+    assert run("scan", port_scan(), "--fail-on", "low").exit_code == 0
     assert len(json.loads(run("devices", "--format", "json").stdout)["devices"]) == 3

@@ -42,7 +42,9 @@ def entries_of(results: Results, run: str) -> Iterator[Entry]:
         yield entry(Kind.DEVICE, device.id, device)
     for hour in results.scored_hours:
         yield entry(Kind.SCORED_HOUR, hour.hour, hour)
-    for total in () if results.hourly_totals is None else results.hourly_totals.select(list(TOTALS)).iter_rows():
+    for total in (
+        () if results.hourly_totals is None else results.hourly_totals.select(list(TOTALS)).iter_rows()
+    ):
         yield entry(Kind.HOURLY_TOTAL, f"{total[1]} {total[0]}", total)
 
 
@@ -57,7 +59,9 @@ def results_of(entries: Iterable[Entry]) -> Iterator[Results]:
             samples[run][key] = unpacked(entry.sample)
     for run, parts in runs.items():
         totals = {total[:2]: total for total in parts[Kind.HOURLY_TOTAL]}
-        incidents = {incident.id: (incident, is_superseded) for incident, is_superseded in parts[Kind.INCIDENT]}
+        incidents = {
+            incident.id: (incident, is_superseded) for incident, is_superseded in parts[Kind.INCIDENT]
+        }
         yield Results(
             [incident for incident, is_superseded in incidents.values() if not is_superseded],
             samples[run],

@@ -22,17 +22,28 @@ from wardwatch.store.incidents import Reviewed
 from wardwatch.store.spool import Entry, Kind, Spool, SpoolError
 
 # Each turn at the store is short, so that people and other sensors get theirs.
-_AT_ONCE = {Kind.HEALTH: 100, Kind.INCIDENT: 300, Kind.DEVICE: 200, Kind.SCORED_HOUR: 1000, Kind.HOURLY_TOTAL: 3000}
+_AT_ONCE = {
+    Kind.HEALTH: 100,
+    Kind.INCIDENT: 300,
+    Kind.DEVICE: 200,
+    Kind.SCORED_HOUR: 1000,
+    Kind.HOURLY_TOTAL: 3000,
+}
 RETRY_SECONDS = 2.0  # also how often an idle keeper looks for new verdicts
 _PATIENCE_SECONDS, _LAST_SECONDS = 0.5, 30
 
 
 class Keeper:
-    def __init__(self, site: Site, on_kept: Callable[[Sequence[Reviewed], list[str]], None] | None = None) -> None:
+    def __init__(
+        self, site: Site, on_kept: Callable[[Sequence[Reviewed], list[str]], None] | None = None
+    ) -> None:
         """`on_kept` is called, in the keeper's thread, with the incidents that were revised and any warnings."""
         self._site, self._on_kept = site, on_kept or (lambda *_: None)
         folder, self._most_bytes = site.sensor_folder, site.settings.store.spool_megabytes * 10**6
-        self._spool, self._lessons_path = Spool(folder / "spool.db", self._most_bytes), folder / "lessons.json"
+        self._spool, self._lessons_path = (
+            Spool(folder / "spool.db", self._most_bytes),
+            folder / "lessons.json",
+        )
         self._run = secrets.token_hex(4)
         self._unspooled: dict[tuple[Kind, str], Entry] = {}  # held in memory while the disk is full
         self._state, self._has_news, self._is_closing = Condition(), True, False
@@ -56,7 +67,10 @@ class Keeper:
             self._state.notify_all()
         self._thread.join(_LAST_SECONDS)
         if waiting := self.waiting:
-            self._on_kept([], [f"{waiting:,} results have not reached the store; the next run of this sensor sends them"])
+            self._on_kept(
+                [],
+                [f"{waiting:,} results have not reached the store; the next run of this sensor sends them"],
+            )
         self._spool.close()
 
     @property
@@ -95,12 +109,17 @@ class Keeper:
         waiting = dict(self._unspooled)
         for entry in entries:
             earlier = waiting.get(entry[:2])
-            waiting[entry[:2]] = entry._replace(sample=earlier.sample) if earlier and not entry.sample else entry
+            waiting[entry[:2]] = (
+                entry._replace(sample=earlier.sample) if earlier and not entry.sample else entry
+            )
         return waiting
 
     def _hold(self, waiting: dict[tuple[Kind, str], Entry]) -> bool:
         """A store on another disk may still take them."""
-        if sum(len(entry.document) + len(entry.sample or b"") for entry in waiting.values()) > self._most_bytes:
+        if (
+            sum(len(entry.document) + len(entry.sample or b"") for entry in waiting.values())
+            > self._most_bytes
+        ):
             return False
         self._unspooled = waiting
         self._state.wait_for(lambda: not self._unspooled or self._store_problem, _PATIENCE_SECONDS)
@@ -151,7 +170,7 @@ class Keeper:
 
     def _store(self, entries: list[Entry]) -> tuple[list[Reviewed], list[str]]:
         """An entry that cannot be stored is found by halving, and dropped, so that it does not hold up the rest."""
-        revised, warnings = {}, []
+        revised, warnings = dict[int, Reviewed](), list[str]()
         try:
             batches = list(results_of(entries))
             with self._site.store.writing() as connection:
@@ -166,7 +185,10 @@ class Keeper:
             if len(entries) == 1:
                 self._spool.lost[f"results that could not be stored ({type(error).__name__})"] += 1
                 return [], []
-            first, second = self._store(entries[: len(entries) // 2]), self._store(entries[len(entries) // 2 :])
+            first, second = (
+                self._store(entries[: len(entries) // 2]),
+                self._store(entries[len(entries) // 2 :]),
+            )
             return first[0] + second[0], first[1] + second[1]
         return list(revised.values()), warnings
 

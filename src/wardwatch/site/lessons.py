@@ -39,7 +39,10 @@ def load_lessons(site: Site) -> Lessons:
             decisions.last_lesson(connection),
             dict(devices.load_assets(connection, site.network)),
             [relation for one in judged if one.is_hidden for relation in one.incident.relations],
-            sorted((key, kinds[key], flows) for key, flows in rows.rows_among(connection, sampled, table.c.id, kinds)),
+            sorted(
+                (key, kinds[key], flows)
+                for key, flows in rows.rows_among(connection, sampled, table.c.id, kinds)
+            ),
         )
 
 

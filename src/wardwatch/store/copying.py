@@ -64,7 +64,8 @@ def copy_store(source: Connection, target: Connection, identity: int) -> Counter
 
 def _shifted(source: Connection, table: Table, shifts: dict[str, int]) -> Iterator[list[dict[str, Any]]]:
     columns = (
-        (column + shifts[column.name]).label(column.name) if column.name in shifts else column for column in table.c
+        (column + shifts[column.name]).label(column.name) if column.name in shifts else column
+        for column in table.c
     )
     for some in source.execute(select(*columns)).mappings().partitions(_AT_ONCE):
         yield list(map(dict, some))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
-from sqlalchemy.exc import DatabaseError, InterfaceError, DataError, IntegrityError
+from sqlalchemy.exc import DatabaseError, DataError, IntegrityError, InterfaceError
 
 from wardwatch.errors import InputError
 from wardwatch.settings.store import Store
@@ -20,7 +20,7 @@ class StoreUnavailable(InputError):
     """The database is away, full, locked, damaged or closed to us. The same call may succeed once that is mended."""
 
 
-class LaterFormat(InputError):  # noqa: N818
+class LaterFormat(InputError):
     pass
 
 
@@ -61,7 +61,9 @@ class Database:
                 yield connection
         except (DatabaseError, InterfaceError) as error:
             cause = str(error.orig).partition("\n")[0]  # further lines quote the statement and its values
-            raise (InputError if isinstance(error, DataError | IntegrityError) else StoreUnavailable)(f"{self}: {cause}") from None
+            raise (InputError if isinstance(error, DataError | IntegrityError) else StoreUnavailable)(
+                f"{self}: {cause}"
+            ) from None
 
     def _bring_up_to_date(self) -> None:
         if self._up_to_date:

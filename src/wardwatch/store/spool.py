@@ -68,7 +68,9 @@ class Spool:
         with self._transaction() as connection:
             connection.executemany(_PUT, map(Entry._asdict, entries))
             for kind in _EXPENDABLE:
-                while self._is_over(connection) and (gone := connection.execute(_OLDEST_TENTH, {"kind": kind}).rowcount):
+                while self._is_over(connection) and (
+                    gone := connection.execute(_OLDEST_TENTH, {"kind": kind}).rowcount
+                ):
                     lost[f"{kind.name.lower().replace('_', ' ')}s"] += gone
             if self._is_over(connection):
                 raise SpoolError(f"{self._path} is full of incidents")
@@ -84,12 +86,16 @@ class Spool:
     def remove(self, up_to: dict[Kind, int]) -> None:
         self._delivered |= Counter(up_to)
         with self._transaction() as connection:
-            connection.executemany("DELETE FROM entries WHERE kind = ? AND number <= ?", self._delivered.items())
+            connection.executemany(
+                "DELETE FROM entries WHERE kind = ? AND number <= ?", self._delivered.items()
+            )
 
     def count(self) -> int:
         query = "SELECT count(*) FROM entries WHERE kind = ? AND number > ?"
         with self._transaction() as connection:
-            return sum(connection.execute(query, (kind, self._delivered[kind])).fetchone()[0] for kind in Kind)
+            return sum(
+                connection.execute(query, (kind, self._delivered[kind])).fetchone()[0] for kind in Kind
+            )
 
     def close(self) -> None:
         with self._lock:
