@@ -1,7 +1,6 @@
 """Sites on each of the two databases."""
 
 import os
-import secrets
 import shutil
 import subprocess
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 import pytest
 
 PASSWORD = "pass-5f2a9c"
+_TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename != 'alembic_version'"
 
 
 class Server:
@@ -26,9 +26,6 @@ class Server:
         options = "--username=ward", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--locale=C"
         self._run("initdb", *options, "--no-sync")
         self.start()
-        self._ask("CREATE DATABASE migrated")
-        with site_at(self.folder / "first", url=self.url("migrated")).reading():
-            pass
 
     def start(self, *options):
         options = f"-k {self.folder}", "-c listen_addresses=", "-c fsync=off", *options
@@ -38,20 +35,21 @@ class Server:
         """As in a crash."""
         self._run("pg_ctl", "stop", "--mode=immediate", check=False)
 
-    def url(self, database):
-        return f"postgresql://ward:{PASSWORD}@/{database}?host={self.folder}"
+    @property
+    def url(self):
+        return f"postgresql://ward:{PASSWORD}@/postgres?host={self.folder}"
 
-    def new_database(self, template="migrated"):
-        name = f"site_{secrets.token_hex(4)}"
-        self._ask(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{template}'")
-        self._ask(f"CREATE DATABASE {name} TEMPLATE {template}")
-        return self.url(name)
-
-    def _ask(self, statement):
+    def emptied(self, of_tables=False):
+        """Returns the url. To empty one database takes a hundredth of the time of making and removing another."""
         import psycopg
 
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+        with psycopg.connect(self.url) as connection:
+            if of_tables:
+                connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+            for (table,) in connection.execute(_TABLES).fetchall():
+                connection.execute(f"DELETE FROM {table}")
+            connection.execute("SELECT setval(sequencename::text, 1, false) FROM pg_sequences")
+        return self.url
 
     def _run(self, program, *arguments, check=True):
         command = [self._programs / program, "--pgdata=data", *arguments]
@@ -77,7 +75,7 @@ def store_settings(request):
     """The [store] section for a new, empty store."""
     if request.param == "sqlite":
         return {}
-    return {"url": request.getfixturevalue("postgresql").new_database()}
+    return {"url": request.getfixturevalue("postgresql").emptied()}
 
 
 @pytest.fixture

@@ -73,6 +73,8 @@ def test_a_damaged_spool_is_set_aside(tmp_path):
 def test_a_result_that_cannot_be_stored_does_not_hold_up_the_rest(any_site):
     report(any_site, incident("c", source="10.0.0.3"))
     with Keeper(any_site) as running:
-        running.keep(Results([incident("b", last=1 << 40, source="10.0.0.1"), incident(last=HOUR)], live=True))
+        running.keep(
+            Results([incident("b", last=1 << 40, source="10.0.0.1"), incident(last=HOUR)], live=True)
+        )
     assert [one.incident.id[0] for one in stored(any_site)] == ["c", "a"]
     assert "1 results that could not be stored" in running.problem

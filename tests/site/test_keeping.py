@@ -19,8 +19,8 @@ from wardwatch.site.folder import Site
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
 from wardwatch.store import outbox, retention, tables  # noqa: F401
-from wardwatch.store.totals import load_hourly_totals
 from wardwatch.store.suppressions import Scope
+from wardwatch.store.totals import load_hourly_totals
 
 DAY = 86_400
 
@@ -127,7 +127,9 @@ def test_the_disk_cap_says_what_it_dropped(tmp_path, port_scan, store_settings):
 
 
 def test_two_networks_with_the_same_addresses_stay_apart(tmp_path, port_scan, store_settings):
-    north, south = (Site(tmp_path / "site", Settings(network=name, store=store_settings)) for name in ("north", "south"))
+    north, south = (
+        Site(tmp_path / "site", Settings(network=name, store=store_settings)) for name in ("north", "south")
+    )
     scan_site(north, port_scan())
     assert (south.devices(), Review(south).incidents()) == ([], [])
     assert scan_site(south, port_scan()).incidents[0].id != Review(north).incidents()[0].incident.id
@@ -149,7 +151,9 @@ def test_a_damaged_or_later_store_is_refused(tmp_path):
 
 def test_reviewing_from_the_command_line(site, port_scan):
     def run(*arguments):
-        return CliRunner().invoke(app, list(map(str, (*arguments, "--site", site.folder))), catch_exceptions=False)
+        return CliRunner().invoke(
+            app, list(map(str, (*arguments, "--site", site.folder))), catch_exceptions=False
+        )
 
     (incident,) = json.loads(run("scan", port_scan(), "--format", "json").stdout)["incidents"]
     assert (

@@ -1,5 +1,6 @@
 """What becomes of the snapshots that a live sensor reports again and again."""
 
+import polars as pl
 import pytest
 
 from tests.store.builders import DAY, HOUR, at, incident, pass_time, report, stored
@@ -13,10 +14,10 @@ ID = incident().id
 
 
 def flows(*ports):
-    import polars as pl
-
     empty = flow_frame(ClosedFlows.empty())
-    return pl.concat([empty, pl.DataFrame({"dst_port": ports}, {"dst_port": empty.schema["dst_port"]})], how="diagonal")
+    return pl.concat(
+        [empty, pl.DataFrame({"dst_port": ports}, {"dst_port": empty.schema["dst_port"]})], how="diagonal"
+    )
 
 
 def relation(amount):
@@ -53,7 +54,10 @@ def test_a_growing_recurrence_tells_of_the_earlier_time_once(any_site):
     for second in range(1, 6):
         report(any_site, incident("b", DAY, DAY + second, relations=[relation(second)]))
     (one,) = stored(any_site)
-    earlier = {"detector": "port-scan", "summary": "10.0.0.66 probed ports for 10 s, up to 2024-10-04 00:00 UTC."}
+    earlier = {
+        "detector": "port-scan",
+        "summary": "10.0.0.66 probed ports for 10 s, up to 2024-10-04 00:00 UTC.",
+    }
     assert (one.incident.summary, one.incident.evidence) == (
         "10.0.0.66 probed ports for 5 s.",
         {"other_findings": [earlier]},
@@ -80,7 +84,9 @@ def test_a_dismissal_holds_while_an_incident_goes_on_but_hides_nothing_new(any_s
         report(any_site, incident(last=second, magnitude=10 * second, relations=[relation(second)]))
     assert [(one.status, one.incident.last_seen) for one in stored(any_site)] == [("dismissed", at(29))]
     news = {"last": 40, "relations": [relation(10)]} | news
-    ids = {report(any_site, incident(**news | {"last": news["last"] + more}))[0].incident.id for more in range(3)}
+    ids = {
+        report(any_site, incident(**news | {"last": news["last"] + more}))[0].incident.id for more in range(3)
+    }
     assert [(one.incident.id, one.status) for one in stored(any_site)] == [(ID, "dismissed"), (*ids, "open")]
 
 
@@ -103,7 +109,9 @@ def test_a_later_capture_is_not_covered_by_a_verdict(any_site):
 def test_a_superseded_incident_leaves_the_list_until_it_is_found_again(any_site):
     report(any_site, incident())
     report(any_site, superseded=[incident()])
-    assert [(one.status, one.reason, one.is_judged) for one in stored(any_site)] == [("dismissed", "superseded", False)]
+    assert [(one.status, one.reason, one.is_judged) for one in stored(any_site)] == [
+        ("dismissed", "superseded", False)
+    ]
     report(any_site, incident())
     assert [(one.incident.id, one.status) for one in stored(any_site)] == [(ID, "open")]
     report(any_site, incident("b", DAY, DAY + 5))

@@ -1,6 +1,18 @@
 import pytest
 
-from tests.store.builders import DAY, HOUR, START, at, device, health, incident, mac, packets_of, report, totals
+from tests.store.builders import (
+    DAY,
+    HOUR,
+    START,
+    at,
+    device,
+    health,
+    incident,
+    mac,
+    packets_of,
+    report,
+    totals,
+)
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.finding import Severity
 from wardwatch.devices.device import Asset
@@ -42,11 +54,24 @@ def test_incidents_are_filtered_searched_sorted_and_paged(ward):
         page = ask(ward, search_incidents, IncidentFilter(**parts), sort, offset, limit)
         return "".join(one.incident.id[0] for one in page.items)
 
-    assert (listed(), listed("latest"), listed("oldest", 1, 2), listed(offset=1 << 70)) == ("cdab", "bdac", "ad", "")
+    assert (listed(), listed("latest"), listed("oldest", 1, 2), listed(offset=1 << 70)) == (
+        "cdab",
+        "bdac",
+        "ad",
+        "",
+    )
     assert (listed(statuses=["open"], severities=[MEDIUM, LOW]), listed(kinds=["flood"])) == ("ab", "c")
     assert (listed(since=at(10), until=at(HOUR)), listed(device=mac(12))) == ("da", "b")
     assert (listed(sensor="north"), listed(sensor="south")) == ("cdab", "")
-    searches = {"10.0.0.1": "a", "pump-ö": "a", "PROBED engine": "b", "%": "c", "_": "", "\0'": "", "b000": "b"}
+    searches = {
+        "10.0.0.1": "a",
+        "pump-ö": "a",
+        "PROBED engine": "b",
+        "%": "c",
+        "_": "",
+        "\0'": "",
+        "b000": "b",
+    }
     assert {text: listed(text=text) for text in searches} == searches
 
 
@@ -60,9 +85,15 @@ def test_each_count_tells_what_another_choice_would_list(ward):
 
 def test_devices_are_searched_sorted_and_paged(ward):
     def listed(*arguments, **options):
-        return [int(one.mac[-2:], 16) for one in ask(ward, devices.search_devices, *arguments, **options).items]
+        return [
+            int(one.mac[-2:], 16) for one in ask(ward, devices.search_devices, *arguments, **options).items
+        ]
 
-    assert (listed(), listed(sort="role", limit=2), listed(role="pump", offset=1)) == ([1, 2, 12], [12, 1], [2])
+    assert (listed(), listed(sort="role", limit=2), listed(role="pump", offset=1)) == (
+        [1, 2, 12],
+        [12, 1],
+        [2],
+    )
     assert (listed("10.0.0.1"), listed("44-0C"), listed("pump-ö")) == ([1], [12], [1])
     page = ask(ward, devices.search_devices)
     assert page.by_role == {"pump": 2, "interface-engine": 1}

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from tests.store.builders import device, health, incident, mac, packets_of, report, stored, totals, wait_until
 from tests.stored.contents import KEPT, copy_of_site, store_contents
 from tests.stores import PASSWORD, site_at
-from wardwatch.cli.app import app
+from wardwatch.cli.store import app
 from wardwatch.devices.device import Asset
 from wardwatch.errors import InputError
 from wardwatch.settings import load_settings
@@ -27,7 +27,7 @@ from wardwatch.store.suppressions import Scope
 @pytest.fixture
 def sensors(tmp_path, postgresql, monkeypatch):
     monkeypatch.setattr(keeper, "RETRY_SECONDS", 0.05)
-    url = postgresql.new_database()
+    url = postgresql.emptied()
     return [site_at(tmp_path / name, name, url=url) for name in ("north", "south")]
 
 
@@ -40,17 +40,24 @@ def test_an_attack_seen_by_two_sensors_is_one_incident_counted_once(sensors):
     with ThreadPoolExecutor() as threads:
         list(threads.map(watch, sensors, "ab", (0, 1)))
     (one,) = stored(sensors[0])
-    assert (one.sensors, one.incident.evidence, packets_of(sensors[1], mac(2))) == (("north", "south"), {}, 190)
+    assert (one.sensors, one.incident.evidence, packets_of(sensors[1], mac(2))) == (
+        ("north", "south"),
+        {},
+        190,
+    )
     assert not (sensors[0].folder / "store.db").exists()
 
 
 def test_a_follower_misses_no_change_of_sensors_that_start_together(tmp_path, postgresql):
-    url = postgresql.new_database("template0")
+    url = postgresql.emptied(of_tables=True)
     sites = [site_at(tmp_path / name, name, url=url) for name in "ab"]
 
     def watch(site):
         for number in range(15):
-            report(site, incident(f"{site.folder.name}{number:02}", source=f"10.0.{ord(site.folder.name)}.{number}"))
+            report(
+                site,
+                incident(f"{site.folder.name}{number:02}", source=f"10.0.{ord(site.folder.name)}.{number}"),
+            )
 
     followed = []
     with ThreadPoolExecutor() as threads:
@@ -59,7 +66,9 @@ def test_a_follower_misses_no_change_of_sensors_that_start_together(tmp_path, po
         def has_followed_all():
             is_over = all(watcher.done() for watcher in watchers)
             with sites[0].reading() as connection:
-                followed.extend(one.changed for one in changes_since(connection, None, max(followed, default=0)))
+                followed.extend(
+                    one.changed for one in changes_since(connection, None, max(followed, default=0))
+                )
             return is_over
 
         wait_until(has_followed_all)
@@ -71,7 +80,7 @@ def test_sensors_work_through_a_restart_of_the_database_and_of_themselves(sensor
     report(north, incident("f", source="10.0.0.9"), devices=[device(2)])
     Review(north).dismiss("f", "false-alarm", "engineer")
     Review(north).edit_device(mac(2), Asset(criticality="high"), "engineer")
-    with Keeper(north):
+    with Keeper(north):  # takes its copy of the verdicts
         pass
     with Keeper(south) as running:
         postgresql.stop()
@@ -83,7 +92,9 @@ def test_sensors_work_through_a_restart_of_the_database_and_of_themselves(sensor
                     assert restarted.lessons.assets == {mac(2): Asset(criticality="high")}
                     for second in range(100 * run + 1, 100 * run + 20):
                         seen = totals(mac(2), 100 * run, second, second % 100)
-                        assert restarted.keep(Results([incident(first=100 * run, last=second)], hourly_totals=seen, live=True))
+                        assert restarted.keep(
+                            Results([incident(first=100 * run, last=second)], hourly_totals=seen, live=True)
+                        )
                     assert restarted.waiting == 2 * (run + 1)
                     assert "results wait for the store" in restarted.problem
                     assert PASSWORD not in restarted.problem
@@ -94,17 +105,22 @@ def test_sensors_work_through_a_restart_of_the_database_and_of_themselves(sensor
         pass
     with north.reading() as connection:
         assert [one.name for one in load_sensors(connection, north.network)] == ["south"]
-    assert [(one.status, one.sensors) for one in stored(north)] == [("dismissed", ("north",)), ("open", ("north", "south"))]
+    assert [(one.status, one.sensors) for one in stored(north)] == [
+        ("dismissed", ("north",)),
+        ("open", ("north", "south")),
+    ]
     assert packets_of(north, mac(2)) == 2 * 19
 
 
-@pytest.mark.parametrize("kept", sorted(path.parent for path in KEPT.glob("*/site")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "kept", sorted(path.parent for path in KEPT.glob("*/site")), ids=lambda path: path.name
+)
 def test_a_stored_site_moves_whole(tmp_path, postgresql, kept):
     folder = copy_of_site(kept, tmp_path)
     before = store_contents(folder)
     with (folder / "site.toml").open("a") as settings:
-        settings.write(f"\n[store]\nurl = '{postgresql.new_database()}'\n")
-    moved = CliRunner().invoke(app, ["store", "move", "--site", str(folder)], catch_exceptions=False)
+        settings.write(f"\n[store]\nurl = '{postgresql.emptied()}'\n")
+    moved = CliRunner().invoke(app, ["--site", str(folder)], catch_exceptions=False)
     assert f"{len(before['incidents'])} incidents" in moved.output
     assert store_contents(folder) == before
     assert not (folder / "store.db").exists()
@@ -116,7 +132,12 @@ def test_a_second_site_moves_in_beside_the_first_and_only_once(tmp_path, sensors
     shared, own = sensors[0], site_at(tmp_path / "own", "east")
     for site, key, number in (shared, "a", 1), (own, "b", 2):
         source = f"10.0.0.{number}"
-        report(site, incident(key, source=source), devices=[device(number), device(3)], hourly_totals=totals(mac(3), number, 9, 5))
+        report(
+            site,
+            incident(key, source=source),
+            devices=[device(number), device(3)],
+            hourly_totals=totals(mac(3), number, 9, 5),
+        )
         Review(site).suppress(Scope(sources=(source,)), "a test", "engineer", days=1)
     own = site_at(own.folder, "east", url=shared.settings.store.url.get_secret_value())
     for _ in range(2):
@@ -126,7 +147,7 @@ def test_a_second_site_moves_in_beside_the_first_and_only_once(tmp_path, sensors
 
 
 def test_a_wrong_password_is_not_shown(tmp_path, postgresql):
-    site = site_at(tmp_path / "site", url=postgresql.url("migrated").replace(PASSWORD, "wrong-secret"))
+    site = site_at(tmp_path / "site", url=postgresql.url.replace(PASSWORD, "wrong-secret"))
     with pytest.raises(StoreUnavailable, match="password authentication failed") as refusal:
         site.devices()
     assert "wrong-secret" not in f"{refusal.value} {site.settings!r} {site.settings.model_dump_json()}"

@@ -34,7 +34,10 @@ def test_each_change_of_status_is_a_change_that_others_can_follow(any_site, news
     narrow = review.suppress(Scope(sources=("10.9.0.0/16",)), "a test", "engineer", days=1)
     review.undo(wide.number, "engineer")
     assert news() == [("a", "open"), ("b", "suppressed")]
-    assert [(one.number, hides) for one, hides in review.decisions()] == [(wide.number, 0), (narrow.number, 1)]
+    assert [(one.number, hides) for one, hides in review.decisions()] == [
+        (wide.number, 0),
+        (narrow.number, 1),
+    ]
     pass_time(monkeypatch, DAY + 1)
     assert news() == [("b", "open")]
 
@@ -63,7 +66,11 @@ def test_a_comment_is_no_verdict_and_each_decision_is_audited(any_site):
     comment = review.comment(ID, "one\r\ntwo\0", "engineer")
     assert (comment.note, stored(any_site)[0].status) == ("one\ntwo\\x00", "confirmed")
     review.undo(comment.number, "engineer")
-    for refused in (lambda: review.undo(comment.number, "x"), lambda: review.undo(1 << 70, "x"), lambda: review.comment(ID, " ", "x")):
+    for refused in (
+        lambda: review.undo(comment.number, "x"),
+        lambda: review.undo(1 << 70, "x"),
+        lambda: review.comment(ID, " ", "x"),
+    ):
         with pytest.raises(InputError):
             refused()
     with any_site.reading() as connection:
@@ -71,10 +78,9 @@ def test_a_comment_is_no_verdict_and_each_decision_is_audited(any_site):
     assert trail == [("undo", ID), ("comment", ID), ("confirm", ID)]
 
 
-def test_a_decision_that_cannot_be_audited_is_not_made(any_site):
+def test_a_decision_that_cannot_be_audited_is_not_made(any_site, monkeypatch):
     report(any_site, incident())
-    with any_site.store.writing() as connection:
-        connection.exec_driver_sql("DROP TABLE audit")
+    monkeypatch.setattr("wardwatch.site.review.record_event", lambda connection, *_: connection.exec_driver_sql("!"))
     with pytest.raises(InputError):
         Review(any_site).confirm(ID, "engineer")
     assert (stored(any_site)[0].status, Review(any_site).decisions()) == ("open", [])
