@@ -80,7 +80,9 @@ def test_a_comment_is_no_verdict_and_each_decision_is_audited(any_site):
 
 def test_a_decision_that_cannot_be_audited_is_not_made(any_site, monkeypatch):
     report(any_site, incident())
-    monkeypatch.setattr("wardwatch.site.review.record_event", lambda connection, *_: connection.exec_driver_sql("!"))
+    monkeypatch.setattr(
+        "wardwatch.site.review.record_event", lambda connection, *_: connection.exec_driver_sql("!")
+    )
     with pytest.raises(InputError):
         Review(any_site).confirm(ID, "engineer")
     assert (stored(any_site)[0].status, Review(any_site).decisions()) == ("open", [])

@@ -32,9 +32,9 @@ def note_verdicts(site: Site, model: "Model", lessons: Lessons) -> None:
 
 def _record(site: Site, model: "Model | None", **details: Any) -> None:
     """A gap in this history is better than a sensor that cannot go on."""
-    from wardwatch.learning.explanation import _members
+    from wardwatch.learning.explanation import members_of
 
-    method, members = (model.card.method, _members(model)) if model else (None, [])
+    method, members = (model.card.method, members_of(model)) if model else (None, [])
     version = ModelVersion(
         int(time.time()), method=method, members=members, sensor=site.settings.sensor.name, **details
     )
