@@ -1,5 +1,6 @@
 """Optional dependencies."""
 
+import re
 import shlex
 import sys
 from importlib.util import find_spec
@@ -15,22 +16,18 @@ _MODULES = {
 
 def require_extra(extra: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
-        raise InputError(f"this needs the {extra} extra; install it with: {_install_command(extra)}")
+        raise InputError(f"this needs the {extra} extra, wardwatch[{extra}]; {_how_to_install(extra)}")
 
 
-def _install_command(extra: str) -> str:
-    """It names the extra's own packages, since the checkout or the wheel may be gone, and no index has Wardwatch."""
-    from importlib.metadata import requires
+def _how_to_install(extra: str) -> str:
+    """By the extra's own packages, since the checkout or the wheel may be gone, and no index has Wardwatch."""
+    from importlib.metadata import distributions
 
-    listed = (line.partition(";") for line in requires("wardwatch") or ())
-    packages = [
-        package.strip()
-        for package, _, marker in listed
-        if marker.replace('"', "'").strip() == f"extra == '{extra}'"
-    ]
-    pip = (
-        [sys.executable, "-m", "pip", "install"]
-        if find_spec("pip")
-        else ["uv", "pip", "install", "--python", sys.executable]
-    )
-    return shlex.join([*pip, *packages])
+    needs = [line.partition(";") for own in distributions(name="wardwatch") for line in own.requires or ()]
+    packages = {package.strip() for package, _, marker in needs if re.search(rf"extra == .{extra}\b", marker)}
+    if not packages:
+        return f"in the checkout, run: pip install '.[{extra}]'"
+    installer = [sys.executable, "-m", "pip", "install"]
+    if not find_spec("pip"):
+        installer = ["uv", "pip", "install", "--python", sys.executable]
+    return f"run: {shlex.join([*installer, *sorted(packages)])}"
