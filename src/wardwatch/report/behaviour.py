@@ -12,7 +12,9 @@ from wardwatch.devices.device import Device
 from wardwatch.report.charts import HOUR, Chart, Period, bar_chart
 from wardwatch.site.folder import Site
 from wardwatch.site.learned import Learned
+from wardwatch.store.device_queries import device_hours
 
+_WELL_ABOVE = 1.2  # an ordinary hour may well pass the busiest of a few days by a little
 _AMOUNTS = {
     "sent": ("Data sent per hour", lambda count: size(round(count)).replace(".0 ", " ")),
     "flows": ("Connections per hour", "{:,.0f}".format),
@@ -50,10 +52,11 @@ def _knowledge(path: Path, _changed: int) -> Knowledge:
 
 
 def behaviour_of(
-    site: Site, device: Device, totals: pl.DataFrame, period: Period, span: tuple[int, int] | None = None
+    site: Site, device: Device, period: Period, span: tuple[int, int] | None = None
 ) -> Behaviour | None:
-    """From stored hourly totals. None if the device has none in the period."""
-    hours = totals.filter(device=device.id).group_by("hour").agg(pl.col(*_AMOUNTS).sum())
+    """None if the device has no traffic in the period, which is of hours."""
+    with site.store.reading() as connection:
+        hours = device_hours(connection, site.network, device.id, period.steps)
     if hours.is_empty():
         return None
     knowledge = knowledge_of(site)
@@ -61,7 +64,11 @@ def behaviour_of(
     charts = []
     for place, (name, (title, spell)) in enumerate(_AMOUNTS.items()):
         limit, amounts = busiest[place] if busiest else None, dict(hours.select("hour", name).iter_rows())
-        above = {hour: amount for hour, amount in amounts.items() if limit is not None and amount > limit}
+        above = {
+            hour: amount
+            for hour, amount in amounts.items()
+            if limit is not None and amount > _WELL_ABOVE * limit
+        }
         series = {
             "usual": {hour: amounts[hour] for hour in amounts.keys() - above},
             "above the baseline": above,

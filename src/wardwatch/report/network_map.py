@@ -2,13 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 
+from wardwatch.detectors.phrases import counted
 from wardwatch.devices.device import Device
+from wardwatch.report.wording import heading
+from wardwatch.store.device_index import OUTSIDE, UNIDENTIFIED
 
-OUTSIDE, UNIDENTIFIED, OTHER_HOSTS = "outside", "unidentified", "other-hosts"
+NOT_IN_INVENTORY = "Not in the inventory"
 MOST_NODES = 24  # on each side
 _ROW = 10  # a node's height, in the units of the lines
 
@@ -70,12 +72,24 @@ def role_uses(devices: Sequence[Device]) -> list[tuple[str, str, str, int]]:
     for device in devices:
         for peer in device.peers:
             other = holders.get(peer.address)
-            stranger = OTHER_HOSTS if ip_address(peer.address).is_private and not peer.name else OUTSIDE
-            far = (other.role or UNIDENTIFIED, other.id) if other else (stranger, peer.address)
+            far = (other.role or UNIDENTIFIED, other.id) if other else (OUTSIDE, peer.address)
             near = device.role or UNIDENTIFIED, device.id
             pairs.add((near, far, peer.service) if peer.outgoing else (far, near, peer.service))
     counts = Counter((client[0], server[0], service) for client, server, service in pairs)
     return [(*key, count) for key, count in counts.items()]
+
+
+def map_of_roles(
+    uses: Iterable[tuple[str, str, str, int]], sizes: Mapping[str, int], *, linked: bool
+) -> NetworkMap:
+    """`sizes` has the number of devices in each role. With `linked`, a role leads to the map of its devices."""
+
+    def end(role: str) -> End:
+        if not sizes.get(role):
+            return End(heading(role), NOT_IN_INVENTORY, outside=True)
+        return End(heading(role), counted(sizes[role], "device"), f"/map?role={role}" if linked else None)
+
+    return laid_out(joined((end(one), end(other), service, pairs) for one, other, service, pairs in uses))
 
 
 def laid_out(links: Sequence[Link]) -> NetworkMap:
@@ -91,7 +105,7 @@ def laid_out(links: Sequence[Link]) -> NetworkMap:
     left, right = ({end: Node(end) for end in ends} for ends in (clients, servers))
     for link in shown:
         start, stop = (
-            _ROW * (ends.index(end) + (rows - len(ends) + 1) / 2)
+            round(_ROW * rows * (ends.index(end) + 0.5) / len(ends), 2)
             for ends, end in ((clients, link.client), (servers, link.server))
         )
         width = round(min(1.25 + math.log2(link.weight) * 0.7, 7), 2)

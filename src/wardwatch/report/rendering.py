@@ -38,7 +38,15 @@ def environment(standalone: bool) -> jinja2.Environment:
     made.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format}
     for function in (
         *(phrases.counted, phrases.duration, phrases.size, rfc3339),
-        *(wording.moment, wording.ago, wording.words, wording.heading, wording.plain),
+        *(
+            wording.moment,
+            wording.ago,
+            wording.words,
+            wording.heading,
+            wording.plain,
+            wording.sentence,
+            wording.some,
+        ),
         *(wording.incident_title, wording.device_name, wording.measurements, wording.rule),
     ):
         made.filters[function.__name__] = function

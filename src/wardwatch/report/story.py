@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import polars as pl
-
 from wardwatch.devices.device import Device
 from wardwatch.incidents.incident import Incident
 from wardwatch.report.behaviour import Behaviour, behaviour_of, hours_around
 from wardwatch.report.scores import Opinion, Part, opinion_on, signs_of, site_model
 from wardwatch.site.folder import Site
-from wardwatch.store.devices import load_hourly_totals
+from wardwatch.store.incidents import load_flows
 
 _DEVICES_CHARTED = 2
 
@@ -26,10 +24,8 @@ class Story:
     opinion: Opinion | None = None
 
 
-def story_of(
-    incident: Incident, devices: Mapping[str, Device], site: Site | None, flows: pl.DataFrame | None
-) -> Story:
-    """`devices` holds at least the incident's own, by id. Charts and the model's opinion need a site."""
+def story_of(incident: Incident, devices: Mapping[str, Device], site: Site | None) -> Story:
+    """`devices` holds at least the incident's own, by id. Flows, charts and the model's opinion need a site."""
     involved = [devices[key] for key in incident.devices if key in devices]
     holders = {address: device for device in reversed(involved) for address in device.addresses}
     if site is None:
@@ -37,8 +33,8 @@ def story_of(
     span = incident.first_seen, incident.last_seen
     period, charted = hours_around(*span), involved[:_DEVICES_CHARTED]
     with site.store.reading() as connection:
-        totals = load_hourly_totals(connection, site.network, period.steps)
-    behaviours = [behaviour_of(site, device, totals, period, span) for device in charted]
+        flows = load_flows(connection, incident.id)
+    behaviours = [behaviour_of(site, device, period, span) for device in charted]
     model = site_model(site) if "flows_flagged_by_model" in incident.evidence else None
     return Story(
         incident,

@@ -1,6 +1,7 @@
 """Times, amounts and names as pages spell them."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -41,6 +42,16 @@ def words(name: str) -> str:
 def heading(name: str) -> str:
     text = words(name)
     return text if text[:4] == "mDNS" else text[:1].upper() + text[1:]
+
+
+def sentence(message: str) -> str:
+    """A message of the command line's. One that starts with a name, such as a file's, keeps its case."""
+    first, space, rest = message.removesuffix(".").partition(" ")
+    return f"{first.capitalize() if first.isalpha() and first.islower() else first}{space}{rest}."
+
+
+def some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def incident_title(incident: Incident) -> str:

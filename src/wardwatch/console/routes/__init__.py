@@ -1,20 +1,22 @@
 """The console's pages and API. The guard stands before each, so a route checks no rights of its own."""
 
-from fastapi import APIRouter, Request
+from wardwatch.console.routes import (
+    audit,
+    decisions,
+    devices,
+    incidents,
+    model,
+    network_map,
+    overview,
+    reference,
+    upload,
+    warming,
+)
+from wardwatch.console.routes.api import decisions as decisions_api
+from wardwatch.console.routes.api import devices as devices_api
+from wardwatch.console.routes.api import health as health_api
+from wardwatch.console.routes.api import incidents as incidents_api
 
-from wardwatch.report.rendering import render
-
-ROUTERS: tuple[APIRouter, ...] = ()
-LOGIN_ASSETS = (
-    "/static/pages.css",
-    "/static/console.css",
-    "/static/icon.svg",
-)  # these answer without a login
-
-
-def login_page(request: Request, csrf: str, next_page: str, error: str | None) -> str:
-    return render("console/login.html", csrf=csrf, next=next_page, error=error)
-
-
-def error_page(request: Request, status: int, message: str) -> str:
-    return render("console/error.html", status=status, message=message)
+_PAGES = (overview, incidents, decisions, devices, network_map, model, upload, audit, reference)
+_API = (incidents_api, decisions_api, devices_api, health_api)
+ROUTERS = tuple(module.router for module in (*_PAGES, *_API, warming))
