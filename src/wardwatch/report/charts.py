@@ -45,12 +45,17 @@ class Period:
         pattern = "%d %b %Y" if self.step >= DAY else "%d %b %H:%M" if self.step >= MINUTE else "%H:%M:%S"
         return moment(number * self.step, pattern).lstrip("0" * (self.step >= MINUTE))
 
-    def ticks(self) -> list[tuple[float, str]]:
+    def ticks(self) -> list[tuple[float, str, bool]]:
+        """Each with whether a narrow chart can do without it."""
         every = max(_step_for(self.end - self.start, _MOST_TICKS), self.step)
         times = range(-(-self.start // every) * every, self.end, every)
         clock = "%H:%M" if every >= MINUTE else "%H:%M:%S"
         return [
-            (self.place(time), moment(time, clock) if time % DAY else moment(time, "%d %b").lstrip("0"))
+            (
+                self.place(time),
+                moment(time, clock) if time % DAY else moment(time, "%d %b").lstrip("0"),
+                len(times) > 4 and time // every % 2 == 1,
+            )
             for time in times
         ]
 
@@ -71,7 +76,7 @@ class Chart:
     description: str  # for those who cannot see it
     bars: list[Bar]
     levels: list[tuple[float, str]]
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str, bool]]
     limit: float | None
     span: tuple[float, float] | None  # its start and width
 

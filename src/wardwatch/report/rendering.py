@@ -35,7 +35,7 @@ def environment(standalone: bool) -> jinja2.Environment:
         auto_reload=False,
     )
     made.globals |= {"link": link, "standalone": standalone, "SECOND": SECOND}
-    made.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format}
+    made.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format, "weight": "{:.2f}".format}
     for function in (
         *(phrases.counted, phrases.duration, phrases.size, rfc3339),
         *(
@@ -47,7 +47,13 @@ def environment(standalone: bool) -> jinja2.Environment:
             wording.sentence,
             wording.some,
         ),
-        *(wording.incident_title, wording.device_name, wording.measurements, wording.rule),
+        *(
+            wording.incident_title,
+            wording.device_name,
+            wording.device_mention,
+            wording.measurements,
+            wording.rule,
+        ),
     ):
         made.filters[function.__name__] = function
     return made

@@ -12,7 +12,7 @@ from wardwatch.baseline.surprise import STRONGEST
 from wardwatch.baseline.unlike import coarse
 from wardwatch.incidents.incident import Incident
 from wardwatch.report.behaviour import knowledge_of
-from wardwatch.report.wording import plain
+from wardwatch.report.wording import feature_name, plain
 from wardwatch.site.folder import Site
 
 if TYPE_CHECKING:
@@ -85,18 +85,21 @@ def _members(model: "Model", frame: pl.DataFrame) -> list[Part]:
     cascade = model.scoring
     if not isinstance(cascade, Cascade):
         weights = getattr(model.estimator, "member_weights_", {model.card.method: 1.0})
-        return [Part(name, float(weight), f"weight {weight:.0%}") for name, weight in weights.items()]
+        return [Part(name, float(weight), f"{weight:.2f}", "its weight") for name, weight in weights.items()]
     columns, parts = cascade.plan.stream().columns(frame), []
     for member in cascade.vote.known.members if cascade.vote.known else ():
         odds = float(np.median(sigmoid(member.scorer.margins(columns))))
-        note = f"like a known attack; weight {member.weight:.0%}"
-        parts.append(Part(member.name, odds, _share(odds), note))
+        parts.append(Part(_weighted(member.name, member.weight), odds, _share(odds), "like a known attack"))
     if unseen := cascade.vote.unseen:
         for member, surprise in zip(unseen.members, unseen.surprises, strict=True):
             outdone = 1 - float(np.exp(-np.median(surprise(member.scorer.margins(columns)))))
-            note = f"of ordinary flows are less strange; weight {member.weight:.0%}"
-            parts.append(Part(member.name, outdone, _share(outdone), note))
+            note = "of ordinary flows are less strange"
+            parts.append(Part(_weighted(member.name, member.weight), outdone, _share(outdone), note))
     return parts
+
+
+def _weighted(name: str, weight: float) -> str:
+    return f"{name.capitalize()}, weight {weight:.2f}"
 
 
 def _share(share: float) -> str:
@@ -111,9 +114,10 @@ def _features(model: "Model", flagged: pl.DataFrame, pushes: np.ndarray) -> list
     for feature in np.argsort(-own)[:FEATURES_SHOWN].tolist():
         if not own[feature]:
             break
-        name, note = "time between flows", ""
+        name, note = "Time between flows", ""
         if feature < count:
-            values = flagged[name := model.features[feature]].sort()
+            values = flagged[model.features[feature]].sort()
+            name = feature_name(values.name)
             note = f"here {plain(values[len(values) // 2])}, {model.card.profile.normal_range(feature)}"
         share = float(own[feature] / own.sum())
         parts.append(Part(name, share, _share(share), note))

@@ -18,11 +18,23 @@ _ANOMALIES = {
     "silent-sensor": "Silent sensor",
     "baseline": "Unusual behaviour",
 }
-_SPELLINGS = {"ae": "AE", "coap": "CoAP", "ieee11073": "IEEE 11073", "macs": "MACs", "mdns": "mDNS"}
-_SPELLINGS |= {
-    word: word.upper()
-    for word in "arp dhcp dicom dns fhir hl7 http ip lldp mac mqtt ndp pacs sdc ssdp ssh tls udi".split()  # noqa: SIM905
+_SIDES = {"src": "sent", "dst": "received"}
+_FEATURES = {
+    "dst_port": "Server's port",
+    "rtt": "Round trip",
+    "size_min": "Smallest packet",
+    "size_max": "Largest packet",
+    "size_mean": "Mean size of packets",
+    "size_std": "Spread in size of packets",
+    "gap_min": "Shortest gap in packets",
+    "gap_max": "Longest gap in packets",
+    "gap_mean": "Mean gap in packets",
+    "active_gap_mean": "Mean gap in bursts",
+    "jitter": "Jitter of packets",
 }
+_SPELLINGS = {"ae": "AE", "coap": "CoAP", "ieee11073": "IEEE 11073", "macs": "MACs", "mdns": "mDNS"}
+_CAPITALS = "ack arp dhcp dicom dns fhir fin hl7 http icmp ip lldp mac mqtt ndp pacs psh rst sdc ssdp ssh syn tcp tls udi urg"
+_SPELLINGS |= {word: word.upper() for word in _CAPITALS.split()}
 
 
 def moment(nanoseconds: int, pattern: str = "%Y-%m-%d %H:%M") -> str:
@@ -62,6 +74,21 @@ def incident_title(incident: Incident) -> str:
 def device_name(device: Device) -> str:
     names = device.asset.name, device.latest("host-name"), device.latest("ae-title"), *device.addresses
     return next((name for name in names if name and name != MASK), device.id)
+
+
+def device_mention(device: Device) -> str:
+    """Beside a sentence that gives its address, its role tells more than the address again."""
+    name = device_name(device)
+    name = heading(device.role) if device.role and name in device.addresses else name
+    return f"{name} ({device.asset.location})" if device.asset.location else name
+
+
+def feature_name(column: str) -> str:
+    """A column of the flow schema."""
+    side, _, rest = column.partition("_")
+    if side in _SIDES and rest != "port":
+        return f"{_FEATURES.get(rest) or heading(rest)} {_SIDES[side]}"
+    return _FEATURES.get(column) or heading(column)
 
 
 def plain(value: Any) -> str:

@@ -19,7 +19,7 @@ from wardwatch.detectors.finding import KINDS
 from wardwatch.report.wording import heading
 from wardwatch.site.review import Review
 from wardwatch.store.decisions import Decision, latest_decisions, suppressions_in_force
-from wardwatch.store.incidents import Reviewed
+from wardwatch.store.incidents import Reviewed, load_by_id
 from wardwatch.store.standing import hidden_counts
 from wardwatch.store.suppressions import Scope
 
@@ -33,9 +33,11 @@ def decisions(
     with site.reading() as connection:
         history = latest_decisions(connection, site.network, offset=paging.offset, limit=paging.limit + 1)
         in_force, hidden = suppressions_in_force(connection, site.network), hidden_counts(connection)
+        judged = load_by_id(connection, [one.incident for one in history if one.incident])
     return page(
         "decisions",
         made=made,
+        incidents={one.incident.id: one.incident for one in judged},
         paging=paging,
         history=history[: paging.limit],
         more=len(history) > paging.limit,
@@ -66,7 +68,7 @@ def comment(
 
 
 @router.post("/incidents/{incident_id}/suppress")
-def suppress_its_like(
+def suppress_similar(
     site: CurrentSite, user: CurrentUser, found: FoundIncident, form: Annotated[Suppression, Form()]
 ) -> Response:
     return _back(found, Review(site).suppress(Scope.of(found.incident), form.reason, user.name, form.days))

@@ -21,7 +21,7 @@ from wardwatch.store.device_queries import devices_at, search_devices
 from wardwatch.store.incident_queries import IncidentFilter, search_incidents
 from wardwatch.store.incidents import CONFIRMED, OPEN
 
-INCIDENTS_SHOWN, HOURS_SHOWN = 5, 72
+INCIDENTS_SHOWN, HOURS_SHOWN = 5, 48
 _CRITICALITIES = {name: name.capitalize() for name in CRITICALITIES}
 
 router = page_router()

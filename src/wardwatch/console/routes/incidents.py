@@ -53,6 +53,7 @@ def incident(page: CurrentPage, site: CurrentSite, reviewed: FoundIncident, made
     with site.store.reading() as connection:
         devices = devices_by_id(connection, site.network, incident.devices)
         history = load_decisions(connection, site.network, incident.id)
+    made = made if made and made.incident in (None, incident.id) else None
     story = story_of(incident, devices, site)
     return page(
         "incident", reviewed=reviewed, story=story, scope=Scope.of(incident), history=history, made=made

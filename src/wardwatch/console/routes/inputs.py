@@ -105,7 +105,7 @@ class Comment(Change):
 
 
 class Suppression(Change):
-    """Of an incident's like."""
+    """Of incidents similar to one."""
 
     reason: str = Field(min_length=1, max_length=MAX_NOTE)
     days: float = Field(default=30, gt=0, le=MAX_DAYS, description="When it expires.")

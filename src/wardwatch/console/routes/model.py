@@ -11,7 +11,6 @@ from wardwatch.console.routes.answers import CurrentPage, page_router
 from wardwatch.report.behaviour import knowledge_of
 from wardwatch.report.charts import DAY, Period, bar_chart
 from wardwatch.report.scores import Part, site_model
-from wardwatch.report.wording import heading
 from wardwatch.store.model_history import ModelDay, load_days, load_versions
 
 DAYS_SHOWN, VERSIONS_SHOWN = 30, 20
@@ -33,7 +32,7 @@ def model_page(page: CurrentPage, site: CurrentSite) -> Response:
         learned = {"devices": len(hours), "hours": hours.sum(), "threshold": baseline.threshold(budget)}
     model, votes = site_model(site), dict[str, list[Part]]()
     for member in members_of(model) if model else ():
-        part = Part(heading(member["name"]), member["weight"], f"{member['weight']:.0%}")
+        part = Part(member["name"].capitalize(), member["weight"], f"{member['weight']:.2f}")
         votes.setdefault(member["vote"], []).append(part)
     return page(
         "model",

@@ -46,7 +46,7 @@ def comment(site: CurrentSite, user: CurrentUser, found: FoundIncident, body: Co
 
 
 @router.post("/incidents/{incident_id}/suppress")
-def suppress_its_like(
+def suppress_similar(
     site: CurrentSite, user: CurrentUser, found: FoundIncident, body: Suppression
 ) -> Decision:
     """Hide incidents of the same kind and subject, between the same hosts, for a time."""
