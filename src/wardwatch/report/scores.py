@@ -103,7 +103,7 @@ def _weighted(name: str, weight: float) -> str:
 
 
 def _share(share: float) -> str:
-    return "over 99%" if share > 0.99 else f"{share:.0%}"
+    return ">99%" if share > 0.99 else f"{share:.0%}"
 
 
 def _features(model: "Model", flagged: pl.DataFrame, pushes: np.ndarray) -> list[Part]:
