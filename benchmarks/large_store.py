@@ -48,10 +48,21 @@ def mac_of(number: int) -> str:
 
 
 def make_device(number: int, now: int) -> Device:
-    role = ("interface-engine", "pacs", "broker")[number % 3] if number < SERVERS else _ROLES[number % len(_ROLES)]
-    told = {"address": address_of(number), "role": role, "host-name": f"{role or 'host'}-{number}", "maker": "Acme"}
+    role = (
+        ("interface-engine", "pacs", "broker")[number % 3]
+        if number < SERVERS
+        else _ROLES[number % len(_ROLES)]
+    )
+    told = {
+        "address": address_of(number),
+        "role": role,
+        "host-name": f"{role or 'host'}-{number}",
+        "maker": "Acme",
+    }
     span = now - DAYS * DAY, now
-    peers = [Peer(address_of((number + n) % SERVERS), None, one, True, *span) for n, one in enumerate(_SERVICES)]
+    peers = [
+        Peer(address_of((number + n) % SERVERS), None, one, True, *span) for n, one in enumerate(_SERVICES)
+    ]
     peers += [Peer(f"93.184.216.{n}", "example.com", "tcp/443", True, *span) for n in range(number % 9)]
     facts = [Fact(name, value, "dhcp", *span) for name, value in told.items() if value]
     return Device(mac_of(number), *span, ["dhcp", "hl7"], facts, peers)
@@ -83,7 +94,11 @@ def make_incident(number: int, last: int, device_count: int = DEVICES) -> Incide
 
 
 def make_totals(numbers: range, hours: range) -> pl.DataFrame:
-    rows = [(mac_of(n), hour, hour * HOUR, hour * HOUR + 1, 9000 + n, 700, 50, 3) for hour in hours for n in numbers]
+    rows = [
+        (mac_of(n), hour, hour * HOUR, hour * HOUR + 1, 9000 + n, 700, 50, 3)
+        for hour in hours
+        for n in numbers
+    ]
     return pl.DataFrame(rows, TOTALS, orient="row")
 
 
@@ -99,7 +114,10 @@ def build(folder: Path, device_count: int = DEVICES, incident_count: int = INCID
     for start in range(0, incident_count, 10_000):
         numbers = range(start, min(start + 10_000, incident_count))
         ago = (DAYS * DAY * (incident_count - number) // incident_count for number in numbers)
-        keep(site, Results([make_incident(n, now - age, device_count) for n, age in zip(numbers, ago, strict=True)]))
+        keep(
+            site,
+            Results([make_incident(n, now - age, device_count) for n, age in zip(numbers, ago, strict=True)]),
+        )
     review = Review(site)
     for number in range(0, min(incident_count, 60), 2):
         review.dismiss(make_incident(number, now).id, "false-alarm", "engineer")
@@ -116,8 +134,12 @@ def sensor_results(step: int) -> Results:
     """Five incidents that grow, and every tenth time a hundred devices with their totals."""
     now, some = time.time_ns(), range(100, 200) if step % 10 == 9 else range(0)
     growing = [replace(make_incident(INCIDENTS + number, now), magnitude=step) for number in range(5)]
-    totals = make_totals(some, range(now // HOUR, now // HOUR + 1)).with_columns(packets=step) if some else None
-    return Results(growing, devices=[make_device(number, now) for number in some], hourly_totals=totals, live=True)
+    totals = (
+        make_totals(some, range(now // HOUR, now // HOUR + 1)).with_columns(packets=step) if some else None
+    )
+    return Results(
+        growing, devices=[make_device(number, now) for number in some], hourly_totals=totals, live=True
+    )
 
 
 def write_for_good(folder: Path, has_begun) -> None:
@@ -171,7 +193,9 @@ def _report(name: str, job) -> None:
         job()
         walls.append(time.perf_counter() - wall)
         cpus.append(time.process_time() - cpu)
-    print(f"{name:36} {1000 * statistics.median(walls):6.1f} ms, {1000 * statistics.median(cpus):6.1f} ms of CPU")
+    print(
+        f"{name:36} {1000 * statistics.median(walls):6.1f} ms, {1000 * statistics.median(cpus):6.1f} ms of CPU"
+    )
 
 
 def measure(site: Site) -> None:
@@ -202,4 +226,5 @@ if __name__ == "__main__":
         began = time.process_time()
         built = build(Path(sys.argv[1] if len(sys.argv) > 1 else scratch))
         print(f"built in {time.process_time() - began:.0f} s of CPU; medians of five runs")
-        measure(built)
+        with built.store.kept_open():  # as the console and the sensor keep it
+            measure(built)

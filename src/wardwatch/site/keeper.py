@@ -5,7 +5,7 @@ They go to a spool in the site's folder, and a thread takes them from there to t
 
 import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import islice
 from threading import Condition, Thread
 from typing import Self
@@ -50,13 +50,15 @@ class Keeper:
         self._store_problem: str | None = None
         self._spool_problem: str | None = None
         self._thread = Thread(target=self._deliver, name="keeper", daemon=True)
-        self.lessons = Lessons()
+        self._resources, self.lessons = ExitStack(), Lessons()
 
     def __enter__(self) -> Self:
         try:
             self._learn()
         except StoreUnavailable as error:
             self._store_problem, self.lessons = str(error), read_lessons(self._lessons_path)
+        self._resources.enter_context(self._site.store.kept_open())
+        self._resources.callback(self._spool.close)
         self._thread.start()
         return self
 
@@ -71,7 +73,7 @@ class Keeper:
                 [],
                 [f"{waiting:,} results have not reached the store; the next run of this sensor sends them"],
             )
-        self._spool.close()
+        self._resources.close()
 
     @property
     def waiting(self) -> int:

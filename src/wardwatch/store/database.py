@@ -31,13 +31,27 @@ class Database:
         self._backend: Backend = (
             sqlite_backend(place) if isinstance(place, Path) else postgresql_backend(place)
         )
-        self._up_to_date = False
+        self._up_to_date, self._open = False, [self._backend]
         weakref.finalize(self, self._backend.engine.dispose)
         if self.path:
             self._bring_up_to_date()
 
     def __str__(self) -> str:
         return self._backend.name
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """For a program that runs on. Otherwise each transaction opens the file, and leaves it whole in itself."""
+        if self.path is None:
+            yield
+            return
+        own = sqlite_backend(self.path, stays_open=True)
+        self._open.append(own)
+        try:
+            yield
+        finally:
+            self._open.remove(own)
+            own.engine.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -56,7 +70,7 @@ class Database:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         try:
-            with self._backend.engine.begin() as connection:
+            with self._open[-1].engine.begin() as connection:
                 connection.exec_driver_sql(begin)
                 yield connection
         except (DatabaseError, InterfaceError) as error:

@@ -30,6 +30,7 @@ def work_out_again(connection: Connection) -> None:
             index_involved(connection, network, [one.incident for one in some])
         true = [{"id": key} | columns for key, columns in standing.outdated(connection, network, ids)]
         rows.change(connection, _incidents, ["id"], true)
+        incidents.index_open(connection, (row["id"] for row in true))
 
 
 def networks(connection: Connection) -> list[str]:

@@ -15,7 +15,6 @@ from wardwatch.incidents.incident import ALARM
 from wardwatch.store import rows, tables
 from wardwatch.store.device_index import holders_of
 from wardwatch.store.devices import load_devices, stored_ids
-from wardwatch.store.incidents import OPEN
 from wardwatch.store.totals import load_hourly_totals
 from wardwatch.store.words import has_term, storable, terms_of
 
@@ -157,11 +156,10 @@ def _count_roles(connection: Connection, network: str, *conditions: ColumnElemen
 def _count_open(
     connection: Connection, network: str, ids: Iterable[str]
 ) -> tuple[Counter[str], Counter[str]]:
-    involved, incidents = tables.incident_devices, tables.incidents
+    involved = tables.incident_devices
     query = (
-        select(involved.c.device, func.count(), func.count().filter(incidents.c.severity >= int(ALARM)))
-        .join(incidents)
-        .where(incidents.c.network.concat("") == network, incidents.c.status == OPEN)
+        select(involved.c.device, func.count(), func.count().filter(involved.c.open_severity >= int(ALARM)))
+        .where(involved.c.network == network, involved.c.open_severity >= 0)
         .group_by(involved.c.device)
     )
     found = list(rows.rows_among(connection, query, involved.c.device, ids))

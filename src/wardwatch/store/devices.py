@@ -82,9 +82,10 @@ def _hand_over(connection: Connection, network: str, address: str, mac: str) -> 
         assets.save_edit(connection, network, address, Asset())
         note_lesson(connection)
     involved = tables.incident_devices
-    its_own = involved.c.device == address, tables.incidents.c.network == network
-    incidents = connection.scalars(select(involved.c.incident).join(tables.incidents).where(*its_own))
-    rows.upsert(connection, involved, [{"incident": incident, "device": mac} for incident in incidents])
+    its_own = connection.execute(
+        select(involved).where(involved.c.network == network, involved.c.device == address)
+    )
+    rows.upsert(connection, involved, [{**row, "device": mac} for row in its_own.mappings()])
     rows.remove(connection, _table, [{"network": network, "id": address}])
 
 

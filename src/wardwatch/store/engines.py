@@ -10,6 +10,7 @@ from wardwatch.extras import require_extra
 from wardwatch.settings.store import Store
 
 _WAIT_FOR_WRITER_SECONDS = 60
+_LOG_BYTES = 8 << 20  # to which SQLite's write-ahead log shrinks after a large write
 _WRITERS_LOCK = int.from_bytes(b"wardwtch")
 # So that a server that has vanished is noticed within half a minute, and not after the kernel's quarter of an hour.
 _TIMEOUTS = {
@@ -28,7 +29,7 @@ class Backend(NamedTuple):
     begin_writing: str
 
 
-def sqlite_backend(path: Path) -> Backend:
+def sqlite_backend(path: Path, stays_open: bool = False) -> Backend:
     # Not `touch`: closing a file drops the locks that this process's other connections hold on it.
     if not path.exists():
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -36,7 +37,8 @@ def sqlite_backend(path: Path) -> Backend:
         "timeout": _WAIT_FOR_WRITER_SECONDS,
         "isolation_level": None,
     }  # we begin transactions ourselves
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, poolclass=NullPool)
+    pool = {"max_overflow": -1} if stays_open else {"poolclass": NullPool}
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, **pool)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
@@ -46,6 +48,7 @@ def sqlite_backend(path: Path) -> Backend:
         # A name that was masked does not linger in a free page.
         for pragma in ("journal_mode = WAL", "foreign_keys = ON", "secure_delete = ON"):
             connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
     return Backend(str(path), engine, "BEGIN", "BEGIN IMMEDIATE")
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, String, exists, func, select
 
 from wardwatch.detectors.finding import Severity
 from wardwatch.errors import InputError
@@ -14,11 +14,9 @@ from wardwatch.store.incidents import CHANGES, Reviewed, load_by_id
 from wardwatch.store.words import has_term, storable, terms_of
 
 _table, _involved, _headings = tables.incidents, tables.incident_devices, tables.device_headings
-SORTS: dict[str, tuple[ColumnElement[Any], ...]] = {
-    "severity": (_table.c.severity.desc(), _table.c.last_seen.desc(), _table.c.id.desc()),
-    "latest": (_table.c.last_seen.desc(), _table.c.id.desc()),
-    "oldest": (_table.c.last_seen, _table.c.id),
-}
+SORTS = ("severity", "latest", "oldest")
+_FACETS = _table.c.status, _table.c.severity, _table.c.kind
+_COST_OF_A_ROW = 50  # in entries of an index
 _END_OF_TIME = (1 << 63) - 1
 
 
@@ -57,23 +55,68 @@ def search_incidents(
 ) -> IncidentPage:
     if sort not in SORTS:
         raise InputError(f"incidents are sorted by one of {', '.join(SORTS)}")
-    facets = _table.c.status, _table.c.severity, _table.c.kind
-    broadly = _conditions(connection, network, replace(wanted, statuses=(), severities=(), kinds=()))
+    conditions = _conditions(connection, network, replace(wanted, statuses=(), severities=(), kinds=()))
+    counted = select(
+        *_FACETS, func.count(), *(f(_table.c.last_seen) for f in (func.min, func.max) if wanted.text)
+    )
     choices = wanted.statuses, wanted.severities, wanted.kinds
-    total, counts = 0, (Counter[Any](), Counter[Any](), Counter[Any]())
-    for status, severity, kind, count in connection.execute(
-        select(*facets, func.count()).where(*broadly).group_by(*facets)
-    ):
-        values = status, Severity(severity), kind
-        passes = [not chosen or value in chosen for value, chosen in zip(values, choices, strict=True)]
-        total += count * all(passes)
-        for place, value in enumerate(values):
+    groups, counts = [], (Counter[Any](), Counter[Any](), Counter[Any]())
+    for row in connection.execute(counted.where(*conditions).group_by(*_FACETS)):
+        group = _Group(row[0], Severity(row[1]), *row[2:])
+        passes = [not chosen or value in chosen for value, chosen in zip(group, choices, strict=False)]
+        groups += [group] * all(passes)
+        for place in range(len(_FACETS)):
             if all(passes[:place] + passes[place + 1 :]):
-                counts[place][value] += count
-    page = select(_table.c.id).where(*_conditions(connection, network, wanted)).order_by(*SORTS[sort])
-    count = min(total - offset, total if limit is None else limit)
-    ids = connection.scalars(page.offset(offset).limit(count)).all() if count > 0 and offset >= 0 else []
+                counts[place][group[place]] += group.size
+    total = sum(group.size for group in groups)
+    wanted_places = range(offset, total if limit is None else min(offset + limit, total))
+    if not wanted_places or offset < 0:
+        return IncidentPage([], total, *counts)
+    ids = connection.scalars(_page(conditions, groups, sort, wanted_places, bool(wanted.text))).all()
     return IncidentPage(load_by_id(connection, ids), total, *counts)
+
+
+class _Group(NamedTuple):
+    status: str
+    severity: Severity
+    kind: str
+    size: int
+    earliest: int = -_END_OF_TIME
+    latest: int = _END_OF_TIME
+
+
+def _page(
+    conditions: list[ColumnElement[bool]], groups: list[_Group], sort: str, places: range, reads_words: bool
+) -> Select[str]:
+    """The counts tell where the page's incidents are, so no other part of an index is read again."""
+    skipped = 0
+    if sort == "severity":
+        graver = {level: sum(one.size for one in groups if one.severity > level) for level in (-1, *Severity)}
+        levels = [
+            level for level in Severity if graver[level] < places.stop and graver[level - 1] > places.start
+        ]
+        skipped, groups = graver[max(levels)], [group for group in groups if group.severity in levels]
+    status, severity, kind = list[ColumnElement[Any]](_FACETS)
+    order: list[ColumnElement[Any]] = [
+        *([severity] if sort == "severity" else []),
+        _table.c.last_seen,
+        _table.c.id,
+    ]
+    # The indexes that are in a page's order hold no words, so a search would look at each row on its way.
+    if reads_words and (places.stop - skipped) * _COST_OF_A_ROW > sum(group.size for group in groups):
+        order = list(map(_unindexed, order))
+    else:
+        status, kind = _unindexed(status), _unindexed(kind)
+        severity = severity if sort == "severity" else _unindexed(severity)
+    page = select(_table.c.id).where(
+        *conditions,
+        status.in_({group.status for group in groups}),
+        severity.in_({int(group.severity) for group in groups}),
+        kind.in_({group.kind for group in groups}),
+        _table.c.last_seen.between(min(one.earliest for one in groups), max(one.latest for one in groups)),
+    )
+    page = page.order_by(*(column if sort == "oldest" else column.desc() for column in order))
+    return page.offset(places.start - skipped).limit(len(places))
 
 
 def timeline(
@@ -107,17 +150,17 @@ def changes_since(
     """The incidents whose latest revision has a higher number, in that order. `None` stands for every network."""
     query = select(_table.c.id).where(_table.c.changed > min(number, _END_OF_TIME))
     if network is not None:
-        query = query.where(_unindexed_network() == network)
+        query = query.where(_unindexed(_table.c.network) == network)
     return load_by_id(connection, connection.scalars(query.order_by(_table.c.changed).limit(limit)).all())
 
 
-def _unindexed_network() -> ColumnElement[str]:
-    """SQLite keeps no statistics here, and would read a whole network's index though a far shorter way exists."""
-    return _table.c.network.concat("")
+def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
+    """The same value, for which no index is chosen. SQLite has no statistics by which to choose well."""
+    return column.concat("") if isinstance(column.type, String) else column + 0
 
 
 def _conditions(connection: Connection, network: str, wanted: IncidentFilter) -> list[ColumnElement[bool]]:
-    conditions = [(_table.c.network if wanted.device is None else _unindexed_network()) == network]
+    conditions = [(_table.c.network if wanted.device is None else _unindexed(_table.c.network)) == network]
     if wanted.statuses:
         conditions.append(_table.c.status.in_(list(map(storable, wanted.statuses))))
     if wanted.severities:
@@ -129,7 +172,7 @@ def _conditions(connection: Connection, network: str, wanted: IncidentFilter) ->
     if wanted.until is not None:
         conditions.append(_table.c.last_seen < min(max(wanted.until, 0), _END_OF_TIME))
     if wanted.device is not None:
-        its = select(_involved.c.incident).where(_involved.c.device == storable(wanted.device))
+        its = _incidents_of(network).where(_involved.c.device == storable(wanted.device))
         conditions.append(_table.c.id.in_(its))
     if wanted.sensor is not None:
         seen = tables.incident_sensors
@@ -146,4 +189,8 @@ def _mentions(connection: Connection, network: str, term: str) -> ColumnElement[
     itself = has_term(_table.c.words, term)
     if connection.scalar(devices.limit(1)) is None:
         return itself
-    return itself | _table.c.id.in_(select(_involved.c.incident).where(_involved.c.device.in_(devices)))
+    return itself | _table.c.id.in_(_incidents_of(network).where(_involved.c.device.in_(devices)))
+
+
+def _incidents_of(network: str) -> Select[str]:
+    return select(_involved.c.incident).where(_involved.c.network == network)

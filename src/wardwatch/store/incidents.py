@@ -135,3 +135,13 @@ def revise(connection: Connection, event: str, changes: Mapping[str, Mapping[str
                 for key, number in zip(changes, numbers, strict=True)
             ],
         )
+        index_open(connection, changes)
+
+
+def index_open(connection: Connection, ids: Iterable[str]) -> None:
+    """Notes beside each of their devices which of the incidents are open, for the list of devices to count."""
+    involved = tables.incident_devices
+    severity = select(_table.c.severity).where(_table.c.id == involved.c.incident, _table.c.status == OPEN)
+    noted = update(involved).values(open_severity=severity.scalar_subquery())
+    if keys := [{"key": key} for key in ids]:
+        connection.execute(noted.where(involved.c.incident == bindparam("key")), keys)

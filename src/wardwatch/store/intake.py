@@ -61,9 +61,9 @@ def index_involved(connection: Connection, network: str, stored: Sequence[Incide
     """Notes which devices each incident is about."""
     known = stored_ids(connection, network, (device for incident in stored for device in incident.devices))
     pairs = {(incident.id, known.get(device, device)) for incident in stored for device in incident.devices}
-    rows.upsert(
-        connection, tables.incident_devices, [{"incident": key, "device": device} for key, device in pairs]
-    )
+    involved = [{"network": network, "incident": key, "device": device} for key, device in pairs]
+    rows.upsert(connection, tables.incident_devices, involved)
+    incidents.index_open(connection, (incident.id for incident in stored))
 
 
 class _Intake:

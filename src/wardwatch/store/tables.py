@@ -143,7 +143,8 @@ incidents = Table(
     Index("incidents_by_closing", "closes"),
     # Each of these holds all that its queries read, since the rows themselves are wide.
     Index("incidents_by_status", "network", "status", "severity", "kind", "last_seen", "id"),
-    Index("incidents_by_words", "network", "severity", "last_seen", "id", "status", "kind", "words"),
+    Index("incidents_by_words", "network", "status", "severity", "kind", "last_seen", "id", "words"),
+    Index("incidents_by_severity", "network", "severity", "last_seen", "id", "status", "kind"),
     Index("incidents_by_time", "network", "last_seen", "id", "status", "severity", "kind"),
     Index("incidents_by_detector", "network", "detector", "first_seen", "severity", "reason"),
 )
@@ -153,7 +154,9 @@ incident_devices = Table(
     metadata,
     _of_incident(),
     Column("device", String, primary_key=True),
-    Index("incidents_by_device", "device", "incident"),
+    Column("network", String, nullable=False),
+    Column("open_severity", Integer),  # the incident's, while it is open
+    Index("incidents_by_device", "network", "device", "open_severity", "incident"),
 )
 
 incident_sensors = Table(

@@ -10,7 +10,8 @@ _INCIDENT_INDEXES = {
     "incidents_by_suppression": ["suppression"],
     "incidents_by_closing": ["closes"],
     "incidents_by_status": ["network", "status", "severity", "kind", "last_seen", "id"],
-    "incidents_by_words": ["network", "severity", "last_seen", "id", "status", "kind", "words"],
+    "incidents_by_words": ["network", "status", "severity", "kind", "last_seen", "id", "words"],
+    "incidents_by_severity": ["network", "severity", "last_seen", "id", "status", "kind"],
     "incidents_by_time": ["network", "last_seen", "id", "status", "severity", "kind"],
     "incidents_by_detector": ["network", "detector", "first_seen", "severity", "reason"],
 }
@@ -84,7 +85,9 @@ def _upgrade_incidents() -> None:
         "incident_devices",
         _of_incident(),
         *_key(sa.String, "device"),
-        sa.Index("incidents_by_device", "device", "incident"),
+        *_required(sa.String, "network"),
+        sa.Column("open_severity", sa.Integer),
+        sa.Index("incidents_by_device", "network", "device", "open_severity", "incident"),
     )
     op.create_table("incident_sensors", _of_incident(), *_key(sa.String, "sensor"))
     op.add_column("decisions", sa.Column("network", sa.String))
