@@ -1,4 +1,4 @@
-"""The one way from captures to devices and incidents."""
+"""The one way from captures and logs to devices and incidents."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ from wardwatch.capture.timeline import Inputs, Progress
 from wardwatch.detectors.arp_spoofing import ArpSpoofing
 from wardwatch.detectors.finding import Detector, Finding
 from wardwatch.detectors.learned import LearnedModel
-from wardwatch.detectors.registry import DETECTORS, POSING_DETECTORS
+from wardwatch.detectors.registry import DETECTORS, POSING_DETECTORS, without_evidence
 from wardwatch.devices.assets import Assets, with_asset
 from wardwatch.devices.device import Device
 from wardwatch.devices.inventory import Inventory
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from wardwatch.learning.model import Model
 
 _STAGE_THREADS = 2
+_NO_DEVICES = "no device was seen in the logs; if the network has public addresses, set home_networks"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def scan(
     progress: Progress | None = None,
     batch_rows: int = BATCH_ROWS,
 ) -> Scan:
-    """Scan capture files, folders of them, or `-` for standard input, as one timeline.
+    """Scan captures or logs, folders of them, or `-` for standard input, as one timeline.
 
     With `peers`, each device lists those that it spoke with.
     """
@@ -117,7 +118,19 @@ class Scanner:
         }
         summary = self._source.summary()
         evicted = summary.evicted | {name: count for name, count in evicted.items() if count}
-        return Scan(replace(summary, evicted=evicted), devices, incidents)
+        summary = replace(summary, evicted=evicted, not_run=self._not_run(summary))
+        if summary.flows and summary.rows and not devices:
+            summary = replace(summary, warnings=[*summary.warnings, _NO_DEVICES])
+        return Scan(summary, devices, incidents)
+
+    def _not_run(self, summary: Summary) -> dict[str, str]:
+        reasons: dict[str, str | None] = {**without_evidence(summary.lacking)}
+        reasons |= {
+            one.name: one.fitting.left_out() for one in self.detectors if isinstance(one, LearnedModel)
+        }
+        if self._baseline:
+            reasons["site-model"] = self._baseline.model_left_out
+        return {name: reason for name, reason in reasons.items() if reason}
 
     def findings(self) -> list[Finding]:
         """Of all detectors but the baseline's. Far quicker than `result`."""

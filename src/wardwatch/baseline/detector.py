@@ -59,6 +59,10 @@ class BaselineDetector:
     def evicted(self) -> int:
         return self._dropped + self._hours.evicted + (self._unlike.evicted if self._unlike else 0)
 
+    @property
+    def model_left_out(self) -> str | None:
+        return self._unlike.fitting.left_out() if self._unlike else None
+
     def advance(self, traffic: Traffic) -> None:
         self._claims.add(traffic.messages(Kind.CLAIM, Kind.LEASE))
         if self._unlike:

@@ -9,9 +9,11 @@ from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import HOUR_TICKS, RELATION, SLOT_TICKS
 from wardwatch.baseline.roster import Roster
 from wardwatch.baseline.surprise import LOOK_UPS, STRONGEST
-from wardwatch.capture.packets import ARP, ICMP, ICMPV6, TCP
+from wardwatch.capture.packets import ARP, TCP
+from wardwatch.detectors.signs import IS_ICMP_ERROR
 from wardwatch.devices.contacts import service_of
 from wardwatch.devices.identity import IS_UNSPECIFIED
+from wardwatch.flows.fitting import Fitting
 from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.grouping import key_of
 from wardwatch.settings import Settings
@@ -29,8 +31,6 @@ _FLAGGED_BY_CHANCE = 0.05  # of a busy device's flows; five times what the model
 _FINEST_SECONDS = 0.02
 _KNOWN_RELATION_DISCOUNT = 4
 _ONE_FLOW, _PER_DOUBLING = 3.4, 2.0
-_IS_ICMP_ERROR = (pl.col("protocol") == ICMP) & pl.col("src_port").is_in([3, 4, 5, 11, 12])
-_IS_ICMP_ERROR |= (pl.col("protocol") == ICMPV6) & (pl.col("src_port") < 128)
 # A device that announces its own address, as it does on each reconnection, contacts nobody.
 _IS_ANNOUNCEMENT = (pl.col("protocol") == ARP) & (pl.col("address") == pl.col("peer"))
 
@@ -72,7 +72,7 @@ class Rationing:
         """Leaves out rows whose key is null, ICMP errors, which only answer another flow, and what devices send
         before they have an address, which makes one flow of them all."""
         rows = ends.select(
-            slot=pl.col("closed") // SLOT_TICKS, key=pl.when(~_IS_ICMP_ERROR & ~IS_UNSPECIFIED).then(key)
+            slot=pl.col("closed") // SLOT_TICKS, key=pl.when(~IS_ICMP_ERROR & ~IS_UNSPECIFIED).then(key)
         ).with_row_index()
         rows = rows.drop_nulls("key").with_columns(key_of("key", "slot"))
         rows = rows.join(self._earlier.drop("slot"), on="key", how="left", maintain_order="left")
@@ -85,7 +85,7 @@ class Rationing:
 class Unlike:
     def __init__(self, model: "Model", roster: Roster, settings: Settings) -> None:
         self.scorer, self._roster, self._settings = model.stream(), roster, settings
-        self._rationing = Rationing()
+        self._rationing, self.fitting = Rationing(), Fitting(model.features)
         self._scored = Tally(("owner", "hour"), ("scored",), cap=MAX_ROWS)
         self._flagged = Tally((*RELATION, "hour", "label"), ("flagged", "evidence", "packets"), cap=MAX_ROWS)
 
@@ -94,6 +94,7 @@ class Unlike:
         return self._flagged.evicted
 
     def advance(self, closed: ClosedFlows) -> None:
+        closed = self.fitting.of(closed)
         ends = flow_ends(closed)
         rows = self._rationing.rows_of(ends, self._roster.owner_of(ends)).to_numpy()
         self.add(ends[rows], flow_frame(closed.take(rows)))

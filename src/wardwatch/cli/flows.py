@@ -24,12 +24,16 @@ def flows(
         Option(min=1, max=1 << 30, metavar="N", help="Meter one packet in N, as a sampling switch would."),
     ] = 1,
 ) -> None:
-    """Write the two-way flows of captures to a table."""
+    """Write the two-way flows of captures or logs to a table."""
     from wardwatch.flows.export import write_flows
+    from wardwatch.logs.source import open_logs
 
     with reading_progress() as progress:
-        summary = write_flows(inputs, output, labels=labels, sample=sample, progress=progress)
-    counts = {"packets": summary.packets, "flows": summary.flows}
+        summary = write_flows(
+            open_logs(inputs, progress) or inputs, output, labels=labels, sample=sample, progress=progress
+        )
+    counts = {"rows": summary.rows} if summary.lacking else {"packets": summary.packets}
+    counts["flows"] = summary.flows
     counts |= {f"skipped as {reason.replace('_', ' ')}": count for reason, count in summary.skipped.items()}
     counts |= {
         f"{table} closed early to keep memory bounded": count for table, count in summary.evicted.items()

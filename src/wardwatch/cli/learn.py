@@ -53,8 +53,10 @@ def learn(
 def describe(result: "Learning") -> list[str]:
     from wardwatch.detectors.phrases import counted
 
+    summary = result.summary
+    amount = counted(summary.rows, "log row") if summary.rows else counted(summary.packets, "packet")
     lines = [
-        f"Learned from {counted(result.summary.packets, 'packet')}. The baseline now covers "
+        f"Learned from {amount}. The baseline now covers "
         f"{counted(result.devices, 'device')} over {counted(result.device_hours, 'device-hour')}.",
         f"The site's model ({result.method}) learned from {counted(result.model_flows, 'flow')} and simulated attacks."
         if result.method

@@ -27,7 +27,7 @@ class CountingDetector(ABC):
     name: ClassVar[str]  # with underscores for hyphens, also the name of its threshold in the settings
     kind: ClassVar[str]
     severity: ClassVar[Severity]
-    technique: ClassVar[Technique]
+    technique: ClassVar[Technique | None]
     advice: ClassVar[str]
     counted_by: ClassVar[tuple[str, ...]]
     grouped_by: ClassVar[tuple[str, ...]]  # the first is the incident's subject

@@ -11,6 +11,7 @@ from wardwatch.detectors.ledger import Case, Ledger
 from wardwatch.detectors.phrases import CHECK_WITH_STAFF, between, counted, span
 from wardwatch.errors import InputError
 from wardwatch.flows import schema
+from wardwatch.flows.fitting import Fitting
 from wardwatch.flows.traffic import Traffic
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class LearnedModel:
                 f"the model was trained on version {model.flow_schema} of the flow features, and this Wardwatch "
                 f"makes version {schema.VERSION}; write the flows and train it again"
             )
-        self._scorer = model.stream()
+        self._scorer, self.fitting = model.stream(), Fitting(model.features)
         self._ledger = Ledger(("subject", "label"), ("score_millionths",), ("src", "dst"))
 
     @property
@@ -47,7 +48,7 @@ class LearnedModel:
         return self._ledger.evicted
 
     def advance(self, traffic: Traffic) -> None:
-        closed = traffic.metered.closed
+        closed = self.fitting.of(traffic.metered.closed)
         if not len(closed.flows):
             return
         flows = closed.flows

@@ -14,6 +14,9 @@ IS_UDP = _protocol == packets.UDP
 IS_ARP = _protocol == packets.ARP
 IS_PING = ((_protocol == packets.ICMP) & (_port == 8)) | ((_protocol == packets.ICMPV6) & (_port == 128))
 
+IS_ICMP_ERROR = ((_protocol == packets.ICMP) & _port.is_in([3, 4, 5, 11, 12])) | (
+    (_protocol == packets.ICMPV6) & (_port < 128)
+)
 ASKS_FOR_TIME_OR_MASK = (_protocol == packets.ICMP) & _port.is_in([13, 17])
 
 # The source sent something to one host; this leaves out flows of which only the replies were captured.

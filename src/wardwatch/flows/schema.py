@@ -12,16 +12,26 @@ from wardwatch.flows.community_id import community_ids
 from wardwatch.flows.state import FLAG_COUNTS, State
 from wardwatch.flows.statistics import CLOSED_FLOW, CLOSED_SIDE
 from wardwatch.flows.text import address_texts, mac_texts
-from wardwatch.kernels import Table
+from wardwatch.kernels import Table, record
 
 VERSION = 1
 
 _NAMED_PROTOCOLS = {ICMP: "icmp", 2: "igmp", TCP: "tcp", UDP: "udp", 47: "gre", 50: "esp", ICMPV6: "icmpv6"}
 _NAMED_PROTOCOLS |= {89: "ospf", 103: "pim", 112: "vrrp", SCTP: "sctp", ARP: "arp"}
 PROTOCOL_NAMES = [_NAMED_PROTOCOLS.get(number, f"ip-{number}") for number in range(ARP + 1)]
-_STATE_NAMES = [state.name.lower().replace("_", "-") for state in State]
+STATE_NAMES = [state.name.lower().replace("_", "-") for state in State]
 _SIDE_COUNTS = ["packets", "bytes", "ip_bytes", "payload_bytes"]
 _SIDE_FIGURES = [name for name in CLOSED_SIDE.names or () if CLOSED_SIDE[name].kind == "f"]
+
+# A log's flow says which columns the log lacks, by a bit for each. Figures of packets' sizes and gaps share one bit.
+LOGGED_FLOW = record(**{name: CLOSED_FLOW[name].str for name in CLOSED_FLOW.names or ()}, lacking="i8")
+FIGURES_BIT = 1
+_SIDE_DETAILS = ["ttl_min", "ttl_max", "tcp_flags", "retransmissions", "missing_bytes", "window"]
+_MAY_LACK = ["duration", "mac_changed", "state", *FLAG_COUNTS]
+_MAY_LACK += [f"{side}_{name}" for side in ("src", "dst") for name in _SIDE_COUNTS + _SIDE_DETAILS]
+LACKING_BITS = {name: 2 << place for place, name in enumerate(_MAY_LACK)}
+LACKING_BITS |= dict.fromkeys(("syn_ack_time", "rtt"), FIGURES_BIT)
+LACKING_BITS |= {f"{side}_{name}": FIGURES_BIT for side in ("src", "dst") for name in _SIDE_FIGURES}
 
 
 class ClosedFlows(NamedTuple):
@@ -49,7 +59,13 @@ def flow_frame(closed: ClosedFlows) -> pl.DataFrame:
     for side in ("src", "dst"):
         texts[f"{side}_addr"] = address_texts(fields[f"{side}_high"], fields[f"{side}_low"])
         texts[f"{side}_mac"] = mac_texts(fields[f"{side}_mac"])
-    return pl.DataFrame(fields | texts).select(_COLUMNS)
+    frame = pl.DataFrame(fields | texts).select(_COLUMNS)
+    if "lacking" in fields:
+        lacking, any_lacks = pl.lit(pl.Series(fields["lacking"])), np.bitwise_or.reduce(fields["lacking"])
+        frame = frame.with_columns(
+            pl.when(lacking & bit == 0).then(name) for name, bit in LACKING_BITS.items() if bit & any_lacks
+        )
+    return frame
 
 
 def _only(condition: pl.Expr, *names: str) -> list[pl.Expr]:
@@ -85,7 +101,7 @@ def _columns() -> list[pl.Expr]:
         pl.col("src_mac", "dst_mac"),
         pl.col("mac_changed"),
         *_only(pl.col("vlan") != 0, "vlan"),
-        _named("state", _STATE_NAMES),
+        _named("state", STATE_NAMES),
         *_only(is_tcp, *FLAG_COUNTS),
         pl.col("syn_ack_time", "rtt").fill_nan(None),
     ]

@@ -1,4 +1,4 @@
-"""What was in a capture, and what became of each packet."""
+"""What was in the input, and what became of each packet or row."""
 
 from dataclasses import dataclass, field
 
@@ -20,6 +20,9 @@ class Summary:
     hidden: dict[str, int] = field(default_factory=dict)  # incidents that verdicts keep out of sight
     warnings: list[str] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)  # inputs that could not be read to their end
+    rows: int = 0  # of logs, in which `skipped` counts rows
+    lacking: list[str] = field(default_factory=list)  # what a capture would have shown, and the logs do not
+    not_run: dict[str, str] = field(default_factory=dict)  # the detectors that need it, each with the reason
 
 
 def summarise(meter: Meter, reading: Reading, evicted: dict[str, int]) -> Summary:

@@ -18,6 +18,7 @@ MAX_FLOWS_KEPT = 50_000
 # A flow may close before its incident opens, so the latest flows wait. Sifting takes a while, so it is done seldom.
 _SIFT_AT_ROWS, _ROWS_WAITING = 150_000, 30_000
 _CROWD = 1000
+_SMALL_PART = 5000  # a live sensor brings a few flows at a time, and each part costs a query
 _SPANS = {"src": pl.UInt128, "dst": pl.UInt128, "first": pl.Int64, "last": pl.Int64, "group": pl.Int64}
 
 
@@ -30,7 +31,12 @@ class FlowSamples:
         self._waiting: list[ClosedFlows] = []
 
     def add(self, closed: ClosedFlows) -> None:
-        self._waiting.append(closed.take(_telling_rows(closed.flows)))
+        if not len(closed.flows):
+            return
+        part = closed.take(_telling_rows(closed.flows))
+        if self._waiting and len(self._waiting[-1].flows) < _SMALL_PART:
+            part = _joined([self._waiting.pop(), part])
+        self._waiting.append(part)
         if sum(len(part.flows) for part in self._waiting) >= _SIFT_AT_ROWS:
             older, self._waiting = self._waiting, []
             while sum(len(part.flows) for part in self._waiting) < _ROWS_WAITING:
@@ -50,7 +56,7 @@ class FlowSamples:
         matching = [
             part.take(_matches(part.flows, spans)["row"].unique().sort().to_numpy()) for part in parts
         ]
-        kept = ClosedFlows(*map(_joined, zip(self._kept, *matching, strict=True)))
+        kept = _joined([self._kept, *matching])
         return kept, _matches(kept.flows, spans)
 
 
@@ -76,7 +82,12 @@ def _telling_rows(flows: np.ndarray) -> np.ndarray:
     return np.flatnonzero((ranks_of(pair) < FLOWS_PER_INCIDENT) & ~in_crowd)
 
 
-def _joined(parts: Sequence[np.ndarray]) -> np.ndarray:
+def _joined(parts: Sequence[ClosedFlows]) -> ClosedFlows:
+    filled = [part for part in parts if len(part.flows)] or parts[:1]  # a log's flows have a field more
+    return ClosedFlows(*map(_joined_tables, zip(*filled, strict=True)))
+
+
+def _joined_tables(parts: Sequence[np.ndarray]) -> np.ndarray:
     plain = f"V{parts[0].itemsize}"  # NumPy moves plain bytes far faster than records
     return np.concatenate([part.view(plain) for part in parts]).view(parts[0].dtype)
 

@@ -28,8 +28,8 @@ _COLOURS = dict(zip(Severity, ("cyan", "blue", "yellow", "red", "magenta"), stri
 def print_report(
     console: Console, summary: Summary, devices: Sequence[Device], incidents: Sequence[Incident]
 ) -> None:
-    if not summary.packets:
-        console.print("No packets, so nothing was checked.")
+    if not summary.packets and not summary.rows:
+        console.print(f"No {'rows' if summary.lacking else 'packets'}, so nothing was checked.")
         return
     for line in _overview(summary, len(devices)):
         console.print(Text(line))
@@ -47,21 +47,28 @@ def print_report(
 
 def _overview(summary: Summary, devices: int) -> list[str]:
     period = ""
-    if summary.first_seen and summary.last_seen:
+    if summary.first_seen is not None and summary.last_seen is not None:
         period = (
             f" over {duration(summary.last_seen - summary.first_seen)} from {time_text(summary.first_seen)}"
         )
+    found = f"{period}: {counted(summary.flows, 'flow')}, {counted(devices, 'device')}."
+    if summary.rows:
+        return [counted(summary.rows, "log row") + found, *caveats(summary)]
     shares = ", ".join(
         f"{_percent(share)} {name.replace('_', '-')}" for name, share in summary.shares.items()
     )
-    lines = [
-        f"{counted(summary.packets, 'packet')} ({size(summary.bytes)}){period}: "
-        f"{counted(summary.flows, 'flow')}, {counted(devices, 'device')}.",
-        f"Of the packets, {shares}.",
-    ]
-    lines += [_HIDDEN_BY[name] for name, share in summary.shares.items() if share >= _WORTH_EXPLAINING]
+    amount = f"{counted(summary.packets, 'packet')} ({size(summary.bytes)})"
+    return [amount + found, f"Of the packets, {shares}.", *caveats(summary)]
+
+
+def caveats(summary: Summary) -> list[str]:
+    """What the scan may have missed, or left out."""
+    lines = [_HIDDEN_BY[name] for name, share in summary.shares.items() if share >= _WORTH_EXPLAINING]
+    for reason in dict.fromkeys(summary.not_run.values()):
+        names = [name for name, why in summary.not_run.items() if why == reason]
+        lines.append(f"Could not run, as {reason}: {', '.join(names)}.")
     for title, counts in (
-        ("In no flow", summary.skipped),
+        ("Rows that are no flow of their own" if summary.rows else "In no flow", summary.skipped),
         ("Incidents not shown", summary.hidden),
         ("Dropped to keep memory bounded", summary.evicted),
     ):

@@ -10,7 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from wardwatch.files import replacing
-from wardwatch.incidents.terminal import _overview
+from wardwatch.incidents.terminal import caveats
 from wardwatch.pipeline import Scan
 from wardwatch.report.charts import Period
 from wardwatch.report.network_map import map_of_roles, role_uses
@@ -53,7 +53,7 @@ def scan_parts(scan: Scan, site: Site | None) -> dict[str, Any]:
     listed = {device.id for device in scan.devices[:DEVICES_LISTED]} | involved
     return {
         "scan": scan,
-        "caveats": [*summary.damage, *summary.warnings, *_overview(summary, 0)[2:]],
+        "caveats": [*summary.damage, *summary.warnings, *caveats(summary)],
         "alarms": Counter(key for one in scan.incidents if one.is_alarm for key in one.devices),
         "severities": Counter(str(one.severity) for one in scan.incidents),
         "timeline": chart,

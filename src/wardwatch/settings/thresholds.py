@@ -28,6 +28,8 @@ class Thresholds(Section):
     port_scan: Threshold = Threshold(count=20, seconds=900)
     # Hosts that do not answer, beyond those that do. A monitoring server mostly gets answers.
     sweep: Threshold = Threshold(count=10, seconds=300)
+    # Outside networks that ignore one port while others answer. A browser meets a dead server or two at once.
+    outward_sweep: Threshold = Threshold(count=8, seconds=10)
     # Silent addresses. Routers and servers ask for a few absent hosts in the course of their work.
     arp_sweep: Threshold = Threshold(count=40, seconds=30)
     # Kinds of forbidden TCP flags. One may be a fault; nmap sends three.
@@ -70,4 +72,7 @@ class Thresholds(Section):
     dns_tunnel: Threshold = Threshold(count=20, seconds=600)
     # Echoes with different content. A ping program sends the same filler each time.
     icmp_tunnel: Threshold = Threshold(count=30, seconds=600)
+    # Contacts with a listed address or domain, and alerts of one Suricata rule. Others have set those thresholds.
+    bad_list: Threshold = Threshold(count=1, seconds=1)
+    suricata_alerts: Threshold = Threshold(count=1, seconds=1)
     stepping_stone: ChainThreshold = ChainThreshold()

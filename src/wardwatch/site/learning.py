@@ -26,6 +26,7 @@ from wardwatch.site.learned import History, save_learned
 from wardwatch.site.ordinary_flows import OrdinaryFlows, ends_of
 from wardwatch.site.review import CONFIRMED, FALSE_ALARM, OPEN, REPEATS_FALSE_ALARM, Review
 from wardwatch.site.scanning import scan_and_keep
+from wardwatch.store.audit import record_event
 
 NO_MODEL = "none"
 _HOURS_OF_A_SERVICE = 3
@@ -114,6 +115,9 @@ def learn_history(site: Site, history: History, method: str, summary: Summary) -
         (site.folder / model_name).chmod(0o600)
     baseline = learn_baseline(rows, roster, _kinds(devices), flagged)
     save_learned(site.learned_path, baseline, History(devices, hours, flows), method, model_name)
+    with site.store.writing() as connection:
+        detail = f"{len(devices):,} devices, model {method if model_name else NO_MODEL}"
+        record_event(connection, "learn", site.network, detail)
     for path in site.folder.glob(f"model-{site.learned_path.stem}-{'[0-9a-f]' * 8}.*"):
         if path.name != model_name:
             path.unlink()

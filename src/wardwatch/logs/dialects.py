@@ -1,0 +1,181 @@
+"""Divides blocks of a log's text into cells. A line that cannot be divided becomes a row of nulls."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import polars as pl
+
+from wardwatch.logs.format import Format
+from wardwatch.readers.layout import LABEL_GAP
+
+_ZEEK_FIELDS = re.compile(rb"#fields(.)([^\r\n]*)")
+_NFDUMP_SUMMARY = r"^(Summary|No matching flows|flows\Wbytes\Wpackets|\d+(\W\d+){5}\W*$)"
+_BETWEEN_OBJECTS = re.compile(rb"\}[^{}\"]*\{")
+
+
+class Dialect(Protocol):
+    row_end: bytes
+
+    def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
+        """With the format's names for the columns."""
+
+
+def split_row(line: str, separator: str) -> list[str]:
+    try:
+        return [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
+    except csv.Error:
+        return []
+
+
+class ZeekText:
+    """Logs that were joined with `cat` have a new header in the middle."""
+
+    row_end = b"\n"
+
+    def __init__(self, kind: type[Format], head: bytes) -> None:
+        self._kind = kind
+        self._fields = _ZEEK_FIELDS.search(head)
+
+    def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
+        start = 0
+        while (header := block.find(b"\n#fields", start)) >= 0:
+            yield self._divide(block[start:header])
+            self._fields, start = _ZEEK_FIELDS.match(block, header + 1) or self._fields, header + 1
+        yield self._divide(block[start:])
+
+    def _divide(self, block: bytes) -> pl.DataFrame:
+        assert self._fields
+        if block.startswith(b"#fields"):
+            self._fields = _ZEEK_FIELDS.match(block) or self._fields
+        separator = self._fields[1].decode("ascii", "ignore") or "\t"
+        names = self._fields[2].decode(errors="replace").split(separator)
+        names[-1] = names[-1].split(LABEL_GAP)[0]
+        cells = _read(block, names, self._kind, separator, None, ["-", "(empty)"])
+        first = pl.col("first_cell").fill_null("").str.strip_chars(" \r\ufeff")
+        if (
+            cells["ts"].has_nulls() or cells["src_addr"].has_nulls()
+        ):  # blank lines, and headers that were indented
+            blank = (first == "") & pl.col("ts").is_null() & pl.col("src_addr").is_null()
+            cells = cells.filter(~blank, ~first.str.starts_with("#"))
+        return cells.drop("first_cell")
+
+
+class Delimited:
+    """With a header, which may come again, as it does where files were joined."""
+
+    row_end = b"\n"
+
+    def __init__(self, kind: type[Format], header: str, separator: str) -> None:
+        self._kind, self._separator = kind, separator
+        self._header, self._names = header.strip(), split_row(header, separator)
+
+    def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
+        line = pl.col("line").str.strip_chars(" \r\ufeff")
+        is_row = line.str.contains(r"\w") & (line != self._header) & ~line.str.contains(_NFDUMP_SUMMARY)
+        lines = _lines(block).filter(is_row).select(line)
+        quoted = b'"' in block
+        if quoted:  # a quote that is never closed must not swallow the rows below it
+            balanced = pl.col("line").str.count_matches('"', literal=True) % 2 == 0
+            tidy = pl.col("line").str.replace_all(f'({re.escape(self._separator)}) +"', '$1"')
+            lines = lines.select(line=pl.when(balanced).then(tidy).otherwise(pl.lit("?")))
+        try:
+            cells = _read(_text(lines), self._names, self._kind, self._separator, '"', [])
+        except pl.exceptions.ComputeError:
+            cells = _read(_text(lines), self._names, self._kind, self._separator, None, [])
+        text = pl.all().str.strip_chars(" \t\xa0")
+        if self._separator != ",":
+            text = text.str.replace(r"^([\d:/ .-]*\d),(\d+([eE][-+]?\d+)?)$", "$1.$2")
+        elif quoted:
+            text = (
+                pl.when(text.str.contains(r"^\d{1,3}(,\d{3})+(\.\d*)?$"))
+                .then(text.str.replace_all(",", ""))
+                .otherwise(text)
+            )
+        yield cells.drop("first_cell").select(pl.when(text != "").then(text))
+
+
+class JsonLines:
+    row_end = b"\n"
+
+    def __init__(self, kind: type[Format], keys: Sequence[str]) -> None:
+        """A key that the first rows lack may come later, in any of its spellings."""
+        self._kind, seen = kind, kind.meanings(keys)
+        self._keys = {
+            meaning: list(
+                dict.fromkeys([*(others or meaning).split(), *([seen[meaning]] if meaning in seen else [])])
+            )
+            for meaning, others in kind.spellings.items()
+        }
+        for keys in self._keys.values():
+            keys += [
+                key.replace(".", "_") for key in keys if "." in key and key.replace(".", "_") not in keys
+            ]
+
+    def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
+        schema = {
+            key: self._kind.nested.get(meaning, pl.String())
+            for meaning, keys in self._keys.items()
+            for key in keys
+        }
+        try:
+            cells = pl.read_ndjson(block, schema=schema, ignore_errors=True)
+        except pl.exceptions.PolarsError:
+            line = pl.col("line").str.strip_chars(" \t\r\ufeff")
+            sound = line.str.starts_with("{") & line.str.json_path_match("$").is_not_null()
+            lines = (
+                _lines(block)
+                .filter(line != "")
+                .select(line=pl.when(sound).then(line).otherwise(pl.lit("{}")))
+            )
+            cells = pl.read_ndjson(_text(lines), schema=schema, ignore_errors=True)
+        yield cells.select(pl.coalesce(keys).alias(meaning) for meaning, keys in self._keys.items())
+
+
+class JsonArray(JsonLines):
+    """Objects with no objects inside, however they are spread over lines."""
+
+    row_end = b"}"
+
+    def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
+        start = block.find(b"{")
+        if start >= 0:
+            objects = block[start:].translate(None, b"\r\n\t").rstrip(b" ],")
+            yield from super().cells(_BETWEEN_OBJECTS.sub(b"}\n{", objects))
+
+
+def _lines(block: bytes) -> pl.DataFrame:
+    return pl.read_lines(block.decode(errors="replace").encode()).rename(lambda _: "line")
+
+
+def _text(lines: pl.DataFrame) -> bytes:
+    text: bytes = lines["line"].str.join("\n").cast(pl.Binary).item()
+    return text
+
+
+def _read(
+    block: bytes, names: list[str], kind: type[Format], separator: str, quote: str | None, nulls: list[str]
+) -> pl.DataFrame:
+    meanings = kind.meanings(names)
+    columns = [
+        pl.nth(names.index(meanings[meaning])).alias(meaning)
+        if meaning in meanings
+        else pl.lit(None, pl.String).alias(meaning)
+        for meaning in kind.spellings
+    ]
+    # Polars takes the number of columns from the first line, so one of the right width goes before the rows.
+    cells = pl.scan_csv(
+        separator.join("x" * len(names)).encode() + b"\n" + block,
+        has_header=False,
+        schema={str(place): pl.String for place in range(len(names))},
+        separator=separator,
+        quote_char=quote,
+        comment_prefix="#",
+        null_values=nulls or None,
+        truncate_ragged_lines=True,
+        encoding="utf8-lossy",
+    )
+    return cells.select(*columns, first_cell=pl.nth(0)).collect(engine="in-memory").slice(1)
