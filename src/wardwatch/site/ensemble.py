@@ -12,6 +12,7 @@ from wardwatch.baseline.hours import HOUR_TICKS
 from wardwatch.baseline.roster import Roster
 from wardwatch.baseline.unlike import Unlike, coarse
 from wardwatch.flows.export import write_flows
+from wardwatch.flows.fitting import lacking_columns
 from wardwatch.learning.methods import DEFAULT_METHOD
 from wardwatch.learning.model import Model, load_model
 from wardwatch.learning.scoring import approximate_rate
@@ -47,7 +48,13 @@ def train_site_model(
     budget = TIME_BUDGET_SECONDS if method == DEFAULT_METHOD else None
     recipe = Recipe(method, false_alarm_rate=FLAGGED_SHARE, time_budget=budget)
     with approximate_rate():
-        model = train(make_dataset(table, Choices(label="label", normal=NORMAL, drop=_LEFT_OUT)), recipe)
+        model = train(
+            make_dataset(
+                table,
+                Choices(label="label", normal=NORMAL, drop=sorted({*_LEFT_OUT, *lacking_columns(ordinary)})),
+            ),
+            recipe,
+        )
     unlike, unseen = Unlike(model, roster, settings), flows.filter(held_out)
     unlike.add(ends_of(unseen), features_of(unseen))
     # Blocks shorter than an hour show only a part of what an hour brings.
