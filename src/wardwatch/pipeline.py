@@ -46,6 +46,7 @@ def scan(
     *,
     settings: Settings | None = None,
     model: "Model | None" = None,
+    detectors: Sequence[Detector] = (),
     assets: Assets | None = None,
     peers: bool = False,
     progress: Progress | None = None,
@@ -53,9 +54,9 @@ def scan(
 ) -> Scan:
     """Scan captures or logs, folders of them, or `-` for standard input, as one timeline.
 
-    With `peers`, each device lists those that it spoke with.
+    With `peers`, each device lists those that it spoke with. `detectors` run beside the built-in ones.
     """
-    learned = [LearnedModel(model)] if model else []
+    learned = [*detectors, *([LearnedModel(model)] if model else [])]
     scanner = Scanner(
         settings or Settings(), learned, flows=bool(model), detailed=peers, batch_rows=batch_rows
     )

@@ -12,6 +12,7 @@ from wardwatch.detectors.window import Window
 from wardwatch.flows.traffic import Traffic
 from wardwatch.grouping import key_of
 from wardwatch.settings import KnownHost, Settings
+from wardwatch.settings.thresholds import Threshold
 
 _UNEXPECTED = -1
 _EXPECTED_ADVICE = "Nothing, if this matches its schedule. If it does not, ask the team that runs it."
@@ -35,10 +36,11 @@ class CountingDetector(ABC):
     sums: ClassVar[tuple[str, ...]] = ()
     listed: ClassVar[tuple[str, ...]] = ()  # whose different values are kept, besides `src` and `dst`
     expected_of: ClassVar[tuple[str, ...]] = ()  # lists of known hosts in the settings
+    threshold: Threshold  # a detector from outside this package gives its own
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.threshold = getattr(settings.thresholds, self.name.replace("-", "_"))
+        self.threshold = getattr(settings.thresholds, self.name.replace("-", "_"), None) or self.threshold
         self._known: list[KnownHost] = [host for role in self.expected_of for host in getattr(settings, role)]
         self._window = Window(self.threshold.count, self.threshold.seconds)
         self._ledger = Ledger((*self.grouped_by, "known"), self.sums, ("src", "dst", *self.listed))
