@@ -7,6 +7,7 @@ from tests.outputs.receivers import closed_port, webhook
 from tests.outputs.schemas import valid_cef, valid_fhir, valid_ocsf
 from tests.traffic import ATTACKER, CLIENT, SERVER
 from wardwatch.cli.app import app
+from wardwatch.errors import InputError
 from wardwatch.simulate import attacks
 from wardwatch.simulate.recording import Recording
 
@@ -80,3 +81,10 @@ def test_the_sample_is_marked_and_a_failure_is_named(tmp_path):
         f"eve to tcp://127.0.0.1:{port}: failed: Connection refused",
         f"eve to {server.url}: sent {sample['record_id']}",
     ]
+
+
+def test_the_report_is_checked_before_the_scan_and_written_after_it(capture, tmp_path):
+    with pytest.raises(InputError, match="is an input"):
+        run("scan", capture, "--report", capture)
+    result = run("scan", capture, "--report", tmp_path / "report.html", "--format", "eve")
+    assert json.loads(result.stdout)["src_ip"] in (tmp_path / "report.html").read_text()

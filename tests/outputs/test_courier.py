@@ -11,7 +11,6 @@ from wardwatch.detectors.finding import Severity
 from wardwatch.outputs import courier as courier_module
 from wardwatch.outputs.courier import HOLD_SECONDS, Courier, couriers_of
 from wardwatch.settings.outputs import Output
-from wardwatch.site.folder import Site
 from wardwatch.site.keeping import Results, keep
 from wardwatch.site.review import Review
 from wardwatch.store.database import StoreUnavailable
@@ -19,8 +18,8 @@ from wardwatch.store.suppressions import Scope
 
 
 @pytest.fixture
-def site(tmp_path):
-    return Site(tmp_path / "site")
+def site(any_site):
+    return any_site
 
 
 @pytest.fixture

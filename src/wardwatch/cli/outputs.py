@@ -71,7 +71,7 @@ def flush(
     deadline, couriers = time.monotonic() + wait, _open(site, settings)[1]
     for courier in couriers:
         courier.deliver()
-    while any(courier.pending for courier in couriers) and time.monotonic() < deadline:
+    while any(courier.pending or courier.is_held for courier in couriers) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
         for courier in couriers:
             courier.deliver_batch()

@@ -120,11 +120,10 @@ class Courier:
 
     def send(self, records: Sequence[Record]) -> Outcome:
         """Sends at once, past the outbox. A slow receiver gets only the first records."""
+        connect, folder = DESTINATIONS[self.output.address.scheme], self.output.folder or self._site.folder
         outcome, unconfirmed, deadline = Outcome(), list[int](), time.monotonic() + _BATCH_SECONDS
         try:
-            with DESTINATIONS[self.output.address.scheme](
-                self.output, self.output.folder or self._site.folder
-            ) as send:
+            with connect(self.output, folder) as send:
                 for place, record in enumerate(records):
                     outcome.broke_at = place
                     try:
@@ -168,7 +167,8 @@ class Courier:
         """A minute's worth may go at once."""
         if self.is_held or _is_ahead(self._retry_at, now, _MOST_FOR_RECEIVER):
             return 0
-        return self.output.max_per_minute - math.ceil((self._booked(now) - now) / self._seconds_per_record)
+        used = math.ceil((self._booked(now) - now) / self._seconds_per_record)
+        return max(self.output.max_per_minute - used, 0)
 
     def _booked(self, now: float) -> float:
         return self.state.booked_until if _is_ahead(self.state.booked_until, now, _MINUTE) else now
@@ -181,7 +181,7 @@ class Courier:
             place: now + _back_off(batch[place].attempts, _LEAST_FOR_RECORD, _MOST_FOR_RECORD)
             for place in outcome.refused
         }
-        if outcome.broke_at is not None:  # to the back of the queue, in case that it was the cause
+        if outcome.broke_at is not None:  # to the back of the queue, in case it was the cause
             times[outcome.broke_at] = AT_ONCE
         self._outbox.postpone(
             connection, [(batch[place].reviewed.incident.id, at) for place, at in times.items()]

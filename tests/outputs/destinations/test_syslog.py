@@ -127,6 +127,17 @@ def test_what_a_receiver_never_read_does_not_count_as_sent(tmp_path, monkeypatch
         assert isinstance(sending.exception(), OSError)
 
 
+def test_a_proxy_that_takes_a_record_and_hangs_up_has_not_received_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(syslog, "_WAIT_FOR_REFUSAL_SECONDS", 10)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as threads:
+        sending = threads.submit(
+            send, tmp_path, [alert()], url=f"tcp://127.0.0.1:{listener.getsockname()[1]}"
+        )
+        with listener.accept()[0] as connection:
+            connection.recv(1 << 16)
+        assert "closed the connection early" in str(sending.exception())
+
+
 def test_a_closed_udp_port_is_a_failure(tmp_path):
     with socket.socket(type=socket.SOCK_DGRAM) as held:
         held.bind(("127.0.0.1", 0))

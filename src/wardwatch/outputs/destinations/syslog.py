@@ -21,7 +21,8 @@ _LEVELS = dict(zip(Severity, (6, 5, 4, 3, 2), strict=True))
 # A receiver may take what lies past its limit for a new message. The RFCs advise limits of at least
 # 2,048 and 8,192 bytes, and rsyslog's is 8,096.
 _DATAGRAM_BYTES, _STREAM_BYTES = 2048, 8000
-_BETWEEN_DATAGRAMS_SECONDS, _WAIT_FOR_REFUSAL_SECONDS = 0.001, 0.1
+_BETWEEN_DATAGRAMS_SECONDS, _WAIT_FOR_REFUSAL_SECONDS = 0.001, 0.2
+_NOT_SYSLOG = "it answered, which a receiver of this kind of syslog does not"
 
 
 @contextmanager
@@ -38,9 +39,7 @@ def datagrams(output: Output, folder: Path) -> Iterator[Send]:
             time.sleep(_BETWEEN_DATAGRAMS_SECONDS)  # a burst would overrun the receiver's buffer
 
         yield send
-        connection.settimeout(_WAIT_FOR_REFUSAL_SECONDS)
-        with suppress(TimeoutError):
-            connection.recv(1)
+        _expect_silence(connection)
 
 
 @contextmanager
@@ -61,13 +60,22 @@ def stream(output: Output, folder: Path) -> Iterator[Send]:
             )
 
         yield send
+        _expect_silence(connection)
         if isinstance(connection, ssl.SSLSocket):
             with suppress(ssl.SSLEOFError):  # it closed without a closure alert of its own
                 connection.unwrap()
         else:
             connection.shutdown(socket.SHUT_WR)
             if connection.recv(1):
-                raise OSError("it answered, so it is no receiver of plain syslog")
+                raise OSError(_NOT_SYSLOG)
+
+
+def _expect_silence(connection: socket.socket) -> None:
+    """A receiver that is full, or a proxy with nothing behind it, accepts a connection and then closes it."""
+    connection.settimeout(_WAIT_FOR_REFUSAL_SECONDS)
+    with suppress(TimeoutError):
+        raise OSError(_NOT_SYSLOG if connection.recv(1) else "it closed the connection early")
+    connection.settimeout(TIMEOUT_SECONDS)
 
 
 def _message(record: Record, output: Output, usual_bytes: int) -> bytes:
