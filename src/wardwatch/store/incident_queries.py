@@ -1,8 +1,9 @@
 """Searches, counts and pages incidents. Each query reads an index, and then only the documents that it returns."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, String, exists, func, select
@@ -11,7 +12,7 @@ from wardwatch.detectors.finding import Severity
 from wardwatch.errors import InputError
 from wardwatch.store import rows, tables
 from wardwatch.store.incidents import CHANGES, Reviewed, load_by_id
-from wardwatch.store.words import has_term, storable, terms_of
+from wardwatch.store.words import has_term, is_address, storable, terms_of
 
 _table, _involved, _headings = tables.incidents, tables.incident_devices, tables.device_headings
 SORTS = ("severity", "latest", "oldest")
@@ -55,13 +56,14 @@ def search_incidents(
 ) -> IncidentPage:
     if sort not in SORTS:
         raise InputError(f"incidents are sorted by one of {', '.join(SORTS)}")
-    conditions = _conditions(connection, network, replace(wanted, statuses=(), severities=(), kinds=()))
+    terms = _terms(connection, network, wanted.text)
+    conditions = partial(_conditions, network, replace(wanted, statuses=(), severities=(), kinds=()), terms)
     counted = select(
         *_FACETS, func.count(), *(f(_table.c.last_seen) for f in (func.min, func.max) if wanted.text)
     )
     choices = wanted.statuses, wanted.severities, wanted.kinds
     groups, counts = [], (Counter[Any](), Counter[Any](), Counter[Any]())
-    for row in connection.execute(counted.where(*conditions).group_by(*_FACETS)):
+    for row in connection.execute(counted.where(*conditions()).group_by(*_FACETS)):
         group = _Group(row[0], Severity(row[1]), *row[2:])
         passes = [not chosen or value in chosen for value, chosen in zip(group, choices, strict=False)]
         groups += [group] * all(passes)
@@ -86,7 +88,11 @@ class _Group(NamedTuple):
 
 
 def _page(
-    conditions: list[ColumnElement[bool]], groups: list[_Group], sort: str, places: range, reads_words: bool
+    conditions: Callable[[bool], list[ColumnElement[bool]]],
+    groups: list[_Group],
+    sort: str,
+    places: range,
+    reads_words: bool,
 ) -> Select[str]:
     """The counts tell where the page's incidents are, so no other part of an index is read again."""
     skipped = 0
@@ -103,13 +109,14 @@ def _page(
         _table.c.id,
     ]
     # The indexes that are in a page's order hold no words, so a search would look at each row on its way.
-    if reads_words and (places.stop - skipped) * _COST_OF_A_ROW > sum(group.size for group in groups):
+    is_far = (places.stop - skipped) * _COST_OF_A_ROW > sum(group.size for group in groups)
+    if reads_words and is_far:
         order = list(map(_unindexed, order))
     else:
         status, kind = _unindexed(status), _unindexed(kind)
         severity = severity if sort == "severity" else _unindexed(severity)
     page = select(_table.c.id).where(
-        *conditions,
+        *conditions(not is_far),
         status.in_({group.status for group in groups}),
         severity.in_({int(group.severity) for group in groups}),
         kind.in_({group.kind for group in groups}),
@@ -126,7 +133,7 @@ def timeline(
     place = ((_table.c.last_seen - start) // step).label("place")
     within = _table.c.last_seen.between(start, min(start + step * steps - 1, _END_OF_TIME))
     query = select(place, _table.c.severity, func.count()).where(
-        within, *_conditions(connection, network, wanted)
+        within, *_conditions(network, wanted, _terms(connection, network, wanted.text))
     )
     counts = [Counter[Severity]() for _ in range(steps)]
     for index, severity, count in connection.execute(query.group_by("place", _table.c.severity)):
@@ -159,7 +166,10 @@ def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
     return column.concat("") if isinstance(column.type, String) else column + 0
 
 
-def _conditions(connection: Connection, network: str, wanted: IncidentFilter) -> list[ColumnElement[bool]]:
+def _conditions(
+    network: str, wanted: IncidentFilter, terms: dict[str, bool], one_by_one: bool = False
+) -> list[ColumnElement[bool]]:
+    """`one_by_one` suits a query that will look at few incidents."""
     conditions = [(_table.c.network if wanted.device is None else _unindexed(_table.c.network)) == network]
     if wanted.statuses:
         conditions.append(_table.c.status.in_(list(map(storable, wanted.statuses))))
@@ -179,17 +189,29 @@ def _conditions(connection: Connection, network: str, wanted: IncidentFilter) ->
         conditions.append(
             exists().where(seen.c.incident == _table.c.id, seen.c.sensor == storable(wanted.sensor))
         )
-    return conditions + [_mentions(connection, network, term) for term in terms_of(wanted.text)]
+    return conditions + [_mentions(network, term, is_named, one_by_one) for term, is_named in terms.items()]
 
 
-def _mentions(connection: Connection, network: str, term: str) -> ColumnElement[bool]:
-    devices = select(_headings.c.device).where(
-        _headings.c.network == network, has_term(_headings.c.words, term)
-    )
-    itself = has_term(_table.c.words, term)
-    if connection.scalar(devices.limit(1)) is None:
+def _terms(connection: Connection, network: str, text: str) -> dict[str, bool]:
+    """Each with whether it also names a device. An incident lists its addresses itself."""
+    return {
+        term: not is_address(term) and connection.scalar(_devices_with(network, term).limit(1)) is not None
+        for term in terms_of(text)
+    }
+
+
+def _mentions(network: str, term: str, names_devices: bool, one_by_one: bool) -> ColumnElement[bool]:
+    itself, devices = has_term(_table.c.words, term), _devices_with(network, term)
+    if not names_devices:
         return itself
+    if one_by_one:
+        its = exists().where(_involved.c.incident == _table.c.id, _headings.c.device == _involved.c.device)
+        return itself | its.where(_headings.c.network == network, has_term(_headings.c.words, term))
     return itself | _table.c.id.in_(_incidents_of(network).where(_involved.c.device.in_(devices)))
+
+
+def _devices_with(network: str, term: str) -> Select[str]:
+    return select(_headings.c.device).where(_headings.c.network == network, has_term(_headings.c.words, term))
 
 
 def _incidents_of(network: str) -> Select[str]:

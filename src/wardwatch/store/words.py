@@ -31,6 +31,10 @@ def terms_of(search: str) -> list[str]:
     return list(map(_whole_if_address, terms))
 
 
+def is_address(term: str) -> bool:
+    return term.startswith(" ")
+
+
 def has_term(words: Column[str], term: str) -> ColumnElement[bool]:
     escaped = term.replace("/", "//").replace("%", "/%").replace("_", "/_")
     return words.like(f"%{escaped}%", escape="/")
