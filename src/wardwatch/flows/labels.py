@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from ipaddress import ip_network
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from wardwatch.addresses import Network, address_column, within
+from wardwatch.addresses import Network, address_column, address_range
 from wardwatch.capture.packets import SECOND
 from wardwatch.errors import InputError
 from wardwatch.kernels import Table
@@ -36,6 +37,10 @@ _SPELLINGS = {
     "label": ("label", "attack", "class", "kind"),
 }
 _ADDRESS_COLUMNS = ("address", "peer", "src", "dst")
+_EITHER_WAY = [
+    dict(zip(_ADDRESS_COLUMNS, (one, other, "src", "dst"), strict=True))
+    for one, other in (("src", "dst"), ("dst", "src"))
+]
 
 
 @dataclass(frozen=True)
@@ -45,15 +50,24 @@ class _Rule:
     end: int | None
     label: str
 
-    def matches(self) -> pl.Expr:
-        def is_at(column: str, end: str) -> pl.Expr:
-            return within(pl.col(end), [self.networks[column]]) if column in self.networks else pl.lit(True)
 
-        either_way = (is_at("address", "src") & is_at("peer", "dst")) | (
-            is_at("address", "dst") & is_at("peer", "src")
-        )
-        overlaps = (pl.col("end") >= (self.start or 0)) & (pl.col("start") <= (self.end or pl.col("start")))
-        return either_way & is_at("src", "src") & is_at("dst", "dst") & overlaps
+class _Ends:
+    """One end of each flow, sorted by address, so that a rule looks only at the flows that it may match."""
+
+    def __init__(self, addresses: pl.Series, bounds: pl.DataFrame) -> None:
+        ranked = addresses.sort()
+        self._rows = addresses.arg_sort().to_numpy()
+        self._ranks = np.argsort(self._rows)
+        self._spans = np.column_stack(
+            [ranked.search_sorted(bounds["first"], "left"), ranked.search_sorted(bounds["last"], "right")]
+        ).tolist()
+
+    def rows_in(self, network: int) -> np.ndarray:
+        return self._rows[slice(*self._spans[network])]
+
+    def kept_in(self, network: int, rows: np.ndarray) -> np.ndarray:
+        (start, stop), ranks = self._spans[network], self._ranks[rows]
+        return rows[(start <= ranks) & (ranks < stop)]
 
 
 class Labels:
@@ -67,25 +81,42 @@ class Labels:
             raise InputError(f"{path}: {error}") from None
         self._unused = set(range(len(self._rules)))
         self._path = path
+        networks = dict.fromkeys(network for rule in self._rules for network in rule.networks.values())
+        self._networks = {network: number for number, network in enumerate(networks)}
+        spans = list(map(address_range, networks))
+        self._bounds = pl.DataFrame(
+            {"first": [span[0] for span in spans], "last": [span[-1] for span in spans]},
+            dict.fromkeys(("first", "last"), pl.UInt128),
+        )
 
     def of(self, flows: Table) -> pl.Series:
-        ends = pl.DataFrame(
-            {
-                "src": address_column(flows["src_high"], flows["src_low"]),
-                "dst": address_column(flows["dst_high"], flows["dst_low"]),
-                "start": flows["start"],
-                "end": flows["end"],
-            }
-        )
-        numbers = pl.repeat(None, ends.height, dtype=pl.UInt32, eager=True)
-        earliest, latest = flows["start"].min(initial=1 << 62), flows["end"].max(initial=0)
-        for number, rule in enumerate(self._rules):
+        ends = {
+            end: _Ends(address_column(flows[f"{end}_high"], flows[f"{end}_low"]), self._bounds)
+            for end in ("src", "dst")
+        }
+        starts, stops = np.ascontiguousarray(flows["start"]), np.ascontiguousarray(flows["end"])
+        earliest, latest = starts.min(initial=1 << 62), stops.max(initial=0)
+        numbers = np.full(len(flows), len(self._rules))
+        for number, rule in reversed(list(enumerate(self._rules))):
             if (rule.start or 0) <= latest and (rule.end or latest) >= earliest:
-                matched = ends.select(rule.matches()).to_series()
-                if matched.any():
+                rows = self._rows_between(rule.networks, ends) if rule.networks else np.arange(len(flows))
+                rows = rows[(stops[rows] >= (rule.start or 0)) & (starts[rows] <= (rule.end or latest))]
+                if len(rows):
                     self._unused.discard(number)
-                    numbers.scatter((matched & numbers.is_null()).arg_true(), number)
-        return pl.Series("label", [rule.label for rule in self._rules]).gather(numbers).fill_null(NORMAL)
+                    numbers[rows] = number
+        return pl.Series("label", [*(rule.label for rule in self._rules), NORMAL]).gather(numbers)
+
+    def _rows_between(self, networks: dict[str, Network], ends: dict[str, _Ends]) -> np.ndarray:
+        found = []
+        for end_of in _EITHER_WAY:
+            (end, network), *others = (
+                (ends[end_of[name]], self._networks[one]) for name, one in networks.items()
+            )
+            rows = end.rows_in(network)
+            for end, network in others:
+                rows = end.kept_in(network, rows)
+            found.append(rows)
+        return np.concatenate(found)
 
     def warnings(self) -> list[str]:
         rows = [number + 1 for number in sorted(self._unused)]
