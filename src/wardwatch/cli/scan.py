@@ -13,6 +13,7 @@ from wardwatch.cli.scanning import open_site, run_scan
 from wardwatch.files import check_output
 
 if TYPE_CHECKING:
+    from wardwatch.outputs.records import Alert
     from wardwatch.pipeline import Scan
     from wardwatch.site.folder import Site
 
@@ -79,10 +80,21 @@ def _print(result: "Scan", form: ScanFormat, site: "Site | None", settings: Path
 
         print(json_report(result.summary, result.devices, result.incidents))
     else:
-        from wardwatch.outputs.alerts import scan_alerts
         from wardwatch.outputs.formats.registry import FORMATS
-        from wardwatch.settings import Settings, load_settings
 
-        chosen = site.settings if site else load_settings(settings) if settings else Settings()
-        for alert in scan_alerts(result, chosen, site):
+        for alert in _alerts(result, site, settings):
             print(FORMATS[form].line(alert).decode())
+
+
+def _alerts(result: "Scan", site: "Site | None", settings: Path | None) -> list["Alert"]:
+    from wardwatch.outputs.records import Alert
+    from wardwatch.settings import Settings, load_settings
+
+    if site:
+        from wardwatch.outputs.alerts import stored_alerts
+
+        return stored_alerts(site, [incident.id for incident in result.incidents])
+    chosen = load_settings(settings) if settings else Settings()
+    devices = {device.id: device for device in result.devices}
+    origin = {"network": chosen.network, "sensor": chosen.sensor.name}
+    return [Alert.of(one, devices, recorded=one.last_seen, **origin) for one in result.incidents]

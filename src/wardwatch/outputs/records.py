@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wardwatch.detectors.finding import Severity
 from wardwatch.devices.device import Device
 from wardwatch.incidents.incident import Incident
 from wardwatch.incidents.json_report import incident_fields
-from wardwatch.store.sensors import SensorHealth
+
+if TYPE_CHECKING:
+    from wardwatch.store.sensors import SensorHealth
 
 PRODUCT = "Wardwatch"
 TEST_KIND = "test"
@@ -109,7 +111,7 @@ class Heartbeat:
     counts: dict[str, int]
 
     @classmethod
-    def of(cls, network: str, health: SensorHealth, pending: int) -> "Heartbeat":
+    def of(cls, network: str, health: "SensorHealth", pending: int) -> "Heartbeat":
         counts = {"pending": pending, "packets": health.packets, "drops": health.drops}
         return cls(network, health.name, time.time_ns(), health.state, counts)
 
