@@ -49,6 +49,7 @@ PARTS = {
     "speed": Part("benchmarks", "benchmarks/speed.py {data}/captures {work}", needs=("argus", "nfpcapd", "editcap", "time")),
     "large-site": Part("benchmarks", "benchmarks/large_site.py {work}", needs=("time",)),
     "hl7-rate": Part("benchmarks", "benchmarks/hl7_rate.py"),
+    "log-speed": Part("benchmarks", "benchmarks/log_speed.py"),
     "delivery": Part("benchmarks", "benchmarks/delivery.py"),
     "uploads": Part("benchmarks", "benchmarks/uploads.py"),
     "detector-speed": Part("default-detector", "benchmarks/detector_speed.py {data}/tables"),

@@ -59,7 +59,7 @@ class Harvest:
         self.evidence: set[Evidence] = set()
         self.warnings: dict[str, None] = {}
         self.damage: dict[str, None] = {}
-        self._records: list[pl.DataFrame] = []
+        self.records: list[pl.DataFrame] = []
 
     def skip(self, reason: str, rows: int) -> None:
         if rows:
@@ -101,12 +101,12 @@ class Harvest:
         self.evidence |= block.evidence
         for own, more in ((self.warnings, block.warnings), (self.damage, block.damage)):
             own |= more if len(own) < _MOST_WARNINGS else {}
-        return block._records
+        return block.records
 
     def _add(self, rows: pl.DataFrame) -> None:
         if rows.height:
             rows = rows.with_columns(at=pl.coalesce(optional(rows, "at"), "start"))
-            self._records.append(
+            self.records.append(
                 rows.select(column.name for column in rows if column.null_count() < rows.height)
             )
 

@@ -23,10 +23,12 @@ from wardwatch.learning.methods import DEFAULT_METHOD, make_estimator
 from wardwatch.site.ensemble import FEWEST_FLOWS, train_site_model
 from wardwatch.site.folder import Site
 from wardwatch.site.learned import History, save_learned
+from wardwatch.site.model_log import note_learning
 from wardwatch.site.ordinary_flows import OrdinaryFlows, ends_of
-from wardwatch.site.review import CONFIRMED, FALSE_ALARM, OPEN, REPEATS_FALSE_ALARM, Review
+from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_and_keep
 from wardwatch.store.audit import record_event
+from wardwatch.store.incidents import CONFIRMED, FALSE_ALARM, OPEN, REPEATS_FALSE_ALARM, SUPERSEDED
 
 NO_MODEL = "none"
 _HOURS_OF_A_SERVICE = 3
@@ -107,7 +109,7 @@ def learn_history(site: Site, history: History, method: str, summary: Summary) -
     if rows.is_empty():
         raise InputError("the input has no ordinary traffic of a device, so nothing was learned")
 
-    model_name, flagged = None, None
+    model = model_name = flagged = None
     if method != NO_MODEL and flows.height >= FEWEST_FLOWS:
         model, flagged = train_site_model(flows, roster, site.settings, method)
         model_name = f"model-{site.learned_path.stem}-{secrets.token_hex(4)}.zip"
@@ -115,6 +117,8 @@ def learn_history(site: Site, history: History, method: str, summary: Summary) -
         (site.folder / model_name).chmod(0o600)
     baseline = learn_baseline(rows, roster, _kinds(devices), flagged)
     save_learned(site.learned_path, baseline, History(devices, hours, flows), method, model_name)
+    threshold = baseline.threshold(site.settings.false_alarms_per_device_day)
+    note_learning(site, model, threshold)
     with site.store.writing() as connection:
         detail = f"{len(devices):,} devices, model {method if model_name else NO_MODEL}"
         record_event(connection, "learn", site.network, detail)
@@ -131,7 +135,7 @@ def learn_history(site: Site, history: History, method: str, summary: Summary) -
         outside_peers=_outside_peers(rows, devices),
         method=method if model_name else None,
         model_flows=flows.height,
-        threshold=baseline.threshold(site.settings.false_alarms_per_device_day),
+        threshold=threshold,
     )
 
 
@@ -144,7 +148,7 @@ def _incidents_within(site: Site, hours: pl.DataFrame) -> tuple[list[Incident], 
         if (
             incident.first_seen > last
             or incident.last_seen < first
-            or one.reason in (FALSE_ALARM, REPEATS_FALSE_ALARM)
+            or one.reason in (FALSE_ALARM, REPEATS_FALSE_ALARM, SUPERSEDED)
         ):
             continue
         if incident.is_alarm and incident.detector == BaselineDetector.name and one.status == OPEN:
