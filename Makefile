@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test
+.PHONY: demo figures install test
 
 demo: install
 	$(BIN)/wardwatch demo
@@ -15,11 +15,14 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2
 
+figures: .venv/installed-dev
+	$(BIN)/python benchmarks/figures.py ../shared/data
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable '.[console]'
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python

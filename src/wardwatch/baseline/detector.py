@@ -8,13 +8,14 @@ import polars as pl
 from wardwatch.baseline import notices
 from wardwatch.baseline.baseline import Baseline
 from wardwatch.baseline.cases import cases_in
+from wardwatch.baseline.drift import ScoredHour, drift_warning, scored_hours
 from wardwatch.baseline.explained import is_explained
 from wardwatch.baseline.habits import with_parties
 from wardwatch.baseline.hours import Hours
 from wardwatch.baseline.lessons import without_lessons
 from wardwatch.baseline.roster import device_key
 from wardwatch.baseline.silence import active_slots
-from wardwatch.baseline.surprise import FAINT, NEW_PEER, SIGNS, with_signs
+from wardwatch.baseline.surprise import FAINT, SIGNS, with_signs
 from wardwatch.baseline.unlike import Unlike, discounted_where_known
 from wardwatch.baseline.wording import finding_of
 from wardwatch.detectors.finding import Finding, Severity
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from wardwatch.learning.model import Model
 
 MAX_SUSPECT_ROWS, MAX_ACTIVE_ROWS, MAX_CLAIMS = 200_000, 1_000_000, 100_000
-_DRIFT_SHARE, _DRIFT_HOURS = 0.25, 24
 
 
 class BaselineDetector:
@@ -53,7 +53,11 @@ class BaselineDetector:
         self._suspects: list[pl.DataFrame] = []
         self._active: list[pl.DataFrame] = []
         self._dropped = 0
-        self.drift: str | None = None  # set by `findings`
+        self.scored_hours: list[ScoredHour] = []  # set by `findings`
+
+    @property
+    def drift(self) -> str | None:
+        return drift_warning(self.scored_hours)
 
     @property
     def evicted(self) -> int:
@@ -95,7 +99,7 @@ class BaselineDetector:
             flagged = self._unexplained(pl.concat([suspects.clear(), flagged], how="diagonal"), others)
         rows = self._baseline.scored(self._unexplained(suspects, others), flagged)
         threshold = self._baseline.threshold(self._settings.false_alarms_per_device_day)
-        self._note_drift(rows, active)
+        self.scored_hours = scored_hours(rows, active, self._baseline)
         known = self._learned.keys() | set(self.roster.addresses["address"])
         by_key = {device_key(device): device for device in devices}
         return [
@@ -114,11 +118,11 @@ class BaselineDetector:
         for parts in filter(None, (self._suspects, self._active)):
             parts[:] = [pl.concat(parts).filter(pl.col("last") >= before)]
 
-    def teach(self, model: "Model | None", lessons: Collection[str]) -> None:
-        """Take up new verdicts, and keep the hours seen so far."""
-        self._lessons = lessons
-        if self._unlike and model:
-            self._unlike.scorer = model.stream()
+    def take_verdicts_of(self, other: "BaselineDetector") -> None:
+        """`other` has the same baseline and newer verdicts. The hours seen so far stay."""
+        self._lessons = other._lessons
+        if self._unlike and other._unlike:
+            self._unlike.scorer = other._unlike.scorer
 
     def spans_of_interest(self) -> pl.DataFrame:
         """For `FlowSamples`: the hours of relations that have shown a sign so far. Each pair of hosts is a group."""
@@ -135,18 +139,6 @@ class BaselineDetector:
             incident for incident in others if incident.severity != Severity.LOW
         ]  # alarms, and known hosts
         return without_lessons(rows.filter(~is_explained(rows, accounted)), self._lessons)
-
-    def _note_drift(self, rows: pl.DataFrame, active: pl.DataFrame) -> None:
-        share = rows.filter(pl.col("score") >= NEW_PEER).n_unique(["device", "hour"]) / max(active.height, 1)
-        in_trial = sum(score >= NEW_PEER for score in self._baseline.trial_scores) / max(
-            self._baseline.trial_hours, 1
-        )
-        self.drift = None
-        if active.height >= _DRIFT_HOURS and share >= max(_DRIFT_SHARE, 2 * in_trial):
-            self.drift = (
-                f"{share:.0%} of the devices' active hours differ from the baseline, against {in_trial:.0%} while it "
-                "was learned; once you have reviewed the incidents, run `wardwatch learn` again"
-            )
 
 
 def _most_worth_keeping(rows: pl.DataFrame, cap: int) -> pl.DataFrame:

@@ -66,9 +66,8 @@ def silent(
         first, lasted = (slot + 1) * _SLOT, duration(length * _SLOT)
         earlier = f"its longest silence before was under {duration((before + 2) * _SLOT)}"
         if key is None:
-            advice = "Check the mirror port and the sensor. Nothing was watched in this time."
             summary = f"The sensor heard no device for {lasted}; {earlier}."
-            findings.append(_notice("silent-sensor", None, first, first + length * _SLOT, summary, advice))
+            findings.append(silent_sensor(first, first + length * _SLOT, summary))
         elif key in devices:
             advice = "Ask the ward whether the device should be in use. If so, its readings or alarms may not be arriving."
             summary = f"{devices[key].label} sent nothing for {lasted}; {earlier}."
@@ -76,6 +75,11 @@ def silent(
                 _notice("silent-device", devices[key], first, first + length * _SLOT, summary, advice)
             )
     return findings
+
+
+def silent_sensor(first: int, last: int, summary: str) -> Finding:
+    advice = "Check the mirror port and the sensor. Nothing was watched in this time."
+    return _notice("silent-sensor", None, first, last, summary, advice)
 
 
 def _notice(

@@ -19,6 +19,7 @@ def decode_frames(data: Bytes, frames: Table, packets: Table, fragments: Table) 
         packet.time = frame.time
         packet.frame_bytes = max(frame.length, frame.captured)
         packet.truncated = frame.length > frame.captured
+        packet.later_fragment = False
         packet.src_mac = packet.dst_mac = NO_MAC
         packet.protocol = packet.vlan = packet.flags = packet.window = packet.seq = packet.ack = 0
         packet.payload_start = packet.payload_captured = 0

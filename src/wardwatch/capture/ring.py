@@ -26,24 +26,33 @@ _TPACKET_V3, _PROMISCUOUS, _ALL_PROTOCOLS, _OUTGOING = 2, 1, 3, 4
 _FOR_KERNEL, _FOR_USER, _VLAN_VALID, _VLAN_TPID_VALID = 0, 1, 1 << 4, 1 << 6
 _ETHERNET, _LOOPBACK, _RADIOTAP = 1, 772, 803
 _LINK_TYPES = {_ETHERNET: 1, _LOOPBACK: 1, _RADIOTAP: 127} | dict.fromkeys((512, 519, 768, 776, 65534), 101)
+_TIMESTAMP = 29  # SO_TIMESTAMP
 _STATUS, _LENGTH = 2, 5  # words of a block's header
 _BIG_ENDIAN = sys.byteorder == "big"
+
+
+def packet_socket(interface: str) -> socket.socket:
+    """It takes nothing until it is bound."""
+    other_way = f"run: sudo tcpdump -i {interface} -U -w - | wardwatch watch - --site DIR"
+    if sys.platform != "linux":
+        raise InputError(f"only on Linux can an interface be read directly; {other_way}")
+    try:
+        return socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
+    except PermissionError:
+        raise InputError(
+            f"reading {interface} needs CAP_NET_RAW, which the systemd unit grants; or {other_way}"
+        ) from None
 
 
 class Ring:
     def __init__(self, interface: str, megabytes: int, reading: Reading) -> None:
         self._interface, self._reading, self._blocks = interface, reading, (megabytes << 20) // BLOCK_BYTES
         self._next = self.drops = 0
-        try:
-            self._socket = socket.socket(
-                socket.AF_PACKET, socket.SOCK_RAW, 0
-            )  # takes nothing until it is bound
-        except PermissionError:
-            raise InputError(
-                f"reading {interface} needs the capability CAP_NET_RAW, which the systemd unit grants; "
-                f"or run: sudo tcpdump -i {interface} -U -w - | wardwatch watch - --site DIR"
-            ) from None
+        self._socket = packet_socket(interface)
         self._socket.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)
+        self._socket.setsockopt(
+            socket.SOL_SOCKET, _TIMESTAMP, 1
+        )  # as packets arrive, not as they reach the ring
         layout = (BLOCK_BYTES, self._blocks) * 2
         self._socket.setsockopt(_SOL_PACKET, _RX_RING, struct.pack("7I", *layout, BLOCK_MILLISECONDS, 0, 0))
         self._memory = np.frombuffer(mmap.mmap(self._socket.fileno(), BLOCK_BYTES * self._blocks), np.uint8)

@@ -24,6 +24,7 @@ from wardwatch.cli import (
     reproduce,
     scan,
     serve,
+    store,
     train,
     users,
     watch,
@@ -47,6 +48,7 @@ app.add_typer(incidents.app, name="incidents")
 app.add_typer(outputs.app, name="outputs")
 app.add_typer(users.app, name="users")
 app.add_typer(audit.app, name="audit")
+app.add_typer(store.app, name="store")
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(predict.predict)

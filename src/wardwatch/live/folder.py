@@ -54,12 +54,14 @@ class Folder(Feed):
     def __init__(self, folder: Path, positions: dict[str, Any], stop: Event) -> None:
         super().__init__(stop)
         self._folder, self._listed = folder.resolve(), 0.0
-        self._positions = {key: Position(*position) for key, position in positions.items()}
+        self._positions = {
+            key: Position(*position) for key, position in positions.get("captures", {}).items()
+        }
         self._files: dict[Path, _File] = {}
         self._open: dict[str, _Open] = {}  # the longest unused first
 
     def positions(self) -> dict[str, Any]:
-        return dict(self._positions)
+        return {"captures": dict(self._positions)}
 
     def arrivals(self) -> Iterator[PacketBatch]:
         self._stop.wait(self._listed + PAUSE_SECONDS - time.monotonic())
@@ -75,14 +77,18 @@ class Folder(Feed):
 
     def _list(self) -> None:
         earlier, self._files = self._files, {}
-        for folder, _, names in os.walk(self._folder):
-            for path in (Path(folder, name) for name in names):
-                with suppress(FileNotFoundError):  # it was rotated away just now
-                    status, known = path.stat(), earlier.get(path)
-                    if known and _stamp(known.status) == _stamp(status):
-                        self._files[path] = known
-                    elif path.is_file():
-                        self._files[path] = self._glance(_File(path, status))
+        for path in self._paths():
+            with suppress(FileNotFoundError):  # it was rotated away just now
+                status, known = path.stat(), earlier.get(path)
+                if known and _stamp(known.status) == _stamp(status):
+                    self._files[path] = known
+                elif path.is_file():
+                    self._files[path] = self._glance(_File(path, status))
+
+    def _paths(self) -> list[Path]:
+        if self._folder.is_file():
+            return [self._folder]
+        return [Path(folder, name) for folder, _, names in os.walk(self._folder) for name in names]
 
     def _glance(self, file: _File) -> _File:
         try:

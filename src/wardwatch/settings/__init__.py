@@ -1,7 +1,9 @@
 """A network's settings, from a TOML file. docs/settings.md describes each."""
 
+import re
 import tomllib
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from os import PathLike
 from pathlib import Path
 
 from pydantic import Field, ValidationError
@@ -16,6 +18,8 @@ from wardwatch.settings.store import Retention, Store
 from wardwatch.settings.thresholds import Thresholds
 
 MAX_SETTINGS_BYTES = 1 << 20
+_KEY_PART = rb"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_LONG_KEY = re.compile(rb"(?m)(?:^|[{,])[ \t\[]*+(?:%s){16}" % _KEY_PART)
 _PRIVATE_IPV4 = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "127.0.0.0/8")
 PRIVATE_NETWORKS = tuple(map(ip_network, (*_PRIVATE_IPV4, "fc00::/7", "fe80::/10", "::1/128")))
 
@@ -50,12 +54,23 @@ class Settings(Section):
     def inside(self) -> tuple[IPv4Network | IPv6Network, ...]:
         return PRIVATE_NETWORKS if self.home_networks is None else self.home_networks
 
+    def for_sensor(self, name: str) -> "Settings":
+        try:
+            return self.model_copy(
+                update={"sensor": Sensor.model_validate(self.sensor.model_dump() | {"name": name})}
+            )
+        except ValidationError:
+            raise InputError("a sensor's name has 1 to 100 letters, digits and the signs . : _ -") from None
 
-def load_settings(path: Path) -> Settings:
+
+def load_settings(path: str | PathLike[str]) -> Settings:
+    path = Path(path)
     with path.open("rb") as file:
         content = file.read(MAX_SETTINGS_BYTES + 1)
     if len(content) > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB, so it is no settings file")
+    if _LONG_KEY.search(content):  # tomllib's time grows with the square of a key's parts
+        raise InputError(f"{path} has a key of more than 16 parts, so it is no settings file")
     try:
         return Settings.model_validate(
             tomllib.loads(content.decode("utf-8-sig")), context={"folder": path.parent}

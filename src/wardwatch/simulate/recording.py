@@ -2,6 +2,7 @@
 
 import struct
 from collections import Counter
+from collections.abc import Iterator
 from operator import itemgetter
 from pathlib import Path
 from random import Random
@@ -77,14 +78,16 @@ class Recording:
 
     def write(self, path: Path, snap_length: int = 65535) -> Path:
         with replacing(path) as partial, partial.open("wb") as file:
-            file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, snap_length, 1))
-            for at, frame in sorted(self.frames, key=itemgetter(0)):
-                second, microsecond = divmod(round(at * 1e6), 1_000_000)
-                kept = frame[:snap_length]
-                file.write(
-                    struct.pack("<IIII", self.start + second, microsecond, len(kept), len(frame)) + kept
-                )
+            file.writelines(self.records(snap_length))
         return path
+
+    def records(self, snap_length: int = 65535) -> Iterator[bytes]:
+        """A pcap file's header, and then its packets."""
+        yield struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, snap_length, 1)
+        for at, frame in sorted(self.frames, key=itemgetter(0)):
+            second, microsecond = divmod(round(at * 1e6), 1_000_000)
+            kept = frame[:snap_length]
+            yield struct.pack("<IIII", self.start + second, microsecond, len(kept), len(frame)) + kept
 
 
 class Connection:

@@ -15,9 +15,9 @@ from wardwatch.incidents.samples import FlowSamples
 from wardwatch.pipeline import Scan, Scanner
 from wardwatch.site.folder import Site
 from wardwatch.site.keeping import Results, keep
-from wardwatch.site.review import Standing
+from wardwatch.site.lessons import Lessons, load_lessons
+from wardwatch.site.model_log import note_verdicts
 from wardwatch.sources import open_source
-from wardwatch.store import incidents
 
 if TYPE_CHECKING:
     from wardwatch.learning.model import Model
@@ -30,29 +30,19 @@ def scan_site(
     return scan_and_keep(site, inputs, baseline=baseline_detector(site), model=model, progress=progress)
 
 
-def baseline_detector(site: Site) -> BaselineDetector | None:
+def baseline_detector(site: Site, lessons: Lessons | None = None) -> BaselineDetector | None:
     learned = site.learned()
     if learned is None:
         return None
-    with site.store.reading() as connection:
-        standing, model = Standing(connection, site.network), None
-        if learned.model_path:
-            from wardwatch.site.ensemble import NORMAL, with_verdicts
+    lessons, model = lessons or load_lessons(site), None
+    if learned.model_path:
+        from wardwatch.site.ensemble import NORMAL, with_verdicts
 
-            if not learned.model_path.is_file():
-                raise InputError(
-                    f"{learned.model_path} is missing; restore it, or run `wardwatch learn` again"
-                )
-            kinds = {one.id: one.kind for one in standing.confirmed} | {
-                one.id: NORMAL for one in standing.false_alarms
-            }
-            samples = {key: incidents.load_flows(connection, key) for key in kinds}
-            model = with_verdicts(
-                learned.model_path,
-                [(key, kinds[key], rows) for key, rows in samples.items() if rows is not None],
-            )
-    lessons = [relation for incident in standing.false_alarms for relation in incident.relations]
-    return BaselineDetector(learned.baseline, learned.devices, model, site.settings, lessons)
+        if not learned.model_path.is_file():
+            raise InputError(f"{learned.model_path} is missing; restore it, or run `wardwatch learn` again")
+        model = with_verdicts(learned.model_path, lessons.judged_flows(NORMAL))
+        note_verdicts(site, model, lessons)
+    return BaselineDetector(learned.baseline, learned.devices, model, site.settings, lessons.relations)
 
 
 def scan_and_keep(
@@ -73,7 +63,10 @@ def scan_and_keep(
             watch(traffic)
     result = scanner.result(site.assets())
     flows, totals = samples.of(result.incidents), scanner.inventory.hourly_totals()
-    reviewed, dropped = keep(site, Results(result.incidents, flows, result.devices, totals))
+    scored = baseline.scored_hours if baseline else []
+    reviewed, dropped = keep(
+        site, Results(result.incidents, flows, result.devices, totals, scored_hours=scored)
+    )
     warnings = result.summary.warnings + dropped
     warnings += [baseline.drift] if baseline and baseline.drift else []
     hidden = Counter(one.status for one in reviewed if one.is_hidden)

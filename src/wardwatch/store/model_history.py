@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from wardwatch.baseline.detector import BaselineDetector
+from wardwatch.baseline.drift import ScoredHour
 from wardwatch.capture.packets import SECOND
 from wardwatch.incidents.incident import ALARM
 from wardwatch.store import rows, tables
@@ -27,13 +28,6 @@ class ModelVersion:
     threshold: float | None = None  # the score at which an hour alarms; only learning sets it
     sensor: str | None = None  # each has a model of its own
     verdicts: str | None = None  # a digest of those that it was updated from
-
-
-class ScoredHour(NamedTuple):
-    hour: int  # since 1970
-    active: int  # devices
-    unusual: int  # those of them that showed a sign
-    usual_share: float  # of such hours while the baseline was learned
 
 
 @dataclass(frozen=True)
