@@ -93,12 +93,16 @@ def build(work):
         ward.ordinary_day(day)
     ward.add_attacks(attacked)
     learn(site, quiet.write(work / "day-1.pcap"))
-    examples, now = scan_site(site, attacked.write(work / "day-2.pcap")).incidents, time.time_ns()
+    enlarge(site, scan_site(site, attacked.write(work / "day-2.pcap")).incidents)
+    (work / "built").touch()
+
+
+def enlarge(site, examples):
+    now = time.time_ns()
     keep(site, Results(devices=[device(number, now) for number in range(DEVICES)]))
     keep(site, Results(hourly_totals=totals(range(DEVICES), range(now // HOUR - 11, now // HOUR + 1))))
     apart = DAYS * 24 * HOUR // INCIDENTS
     keep(site, Results([incident(number, examples, now - number * apart) for number in range(INCIDENTS)]))
-    (work / "built").touch()
 
 
 def sense(folder, examples, stop):
