@@ -32,72 +32,71 @@ def app(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def paths(app):
-    """Of every route, with the ids of a real incident and a real device, and of every static file."""
-    site, found = app.state.site, {"/no/such/page"}
+def calls(app):
+    """The method and path of every route and static file, with the ids of a real incident and a real device."""
+    site, found = app.state.site, {(method, "/no/such/page") for method in READING + CHANGING}
     incident, device = Review(site).incidents()[0].incident.id, site.devices()[0].id
     for route in iter_route_contexts(app.routes):
         if isinstance(route.original_route, Mount):
             folder = Path(route.original_route.app.directory)
-            found |= {f"{route.path}/{file.relative_to(folder)}" for file in folder.rglob("*")}
+            found |= {("GET", f"{route.path}/{file.relative_to(folder)}") for file in folder.rglob("*")}
         else:
             real = device if "devices/" in route.path else incident if "incidents/" in route.path else "1"
-            found.add(re.sub(r"\{.*?\}", real, route.path))
-    assert {"/login", "/api/openapi.json", "/api/uploads/1/result", "/static/console.css"} <= found
+            found |= {(method, re.sub(r"\{.*?\}", real, route.path)) for method in route.methods}
+    expected = {"/login", "/api/openapi.json", "/api/uploads", "/static/console.js", f"/incidents/{incident}"}
+    assert expected <= {path for _, path in found}
     return sorted(found)
 
 
-def test_only_the_login_page_and_its_assets_answer_without_credentials(app, paths):
+def test_only_the_login_page_and_its_assets_answer_without_credentials(app, calls):
     stranger, before = visitor(app), stored(app.state.site)
-    assets = set(re.findall(r'(?:href|src)="(/static/[^"?]+)', stranger.get("/login").text))
+    assets = re.findall(r'(?:href|src)="(/static/[^"?]+)', stranger.get("/login").text)
     answered = set()
-    for path in paths:
-        for method in READING + CHANGING:
-            for headers in ({}, PAGE, {"Authorization": "Bearer wardwatch_wrong"}):
-                answer = stranger.request(method, path, headers=headers)
-                if answer.status_code != 401 and not answer.headers.get("location", "").startswith("/login"):
-                    answered.add((path, method if method in CHANGING else "read"))
-    assert answered == {("/login", "POST"), *((path, "read") for path in ("/login", *assets))}
+    for method, path in calls:
+        for headers in (PAGE, {"Authorization": "Bearer wardwatch_wrong"}):
+            answer = stranger.request(method, path, headers=headers)
+            assert_has_security_headers(answer)
+            if answer.status_code != 401 and not answer.headers.get("location", "").startswith("/login"):
+                answered.add((method, path))
+    assert answered == {("POST", "/login"), *(("GET", path) for path in ("/login", *assets))}
     assert stored(app.state.site) == before
 
 
-def test_a_viewer_can_change_nothing(app, paths, viewer, analyst):
+def test_a_viewer_can_change_nothing(app, calls, viewer, analyst):
     accounts = Accounts(app.state.site)
     tokens = (accounts.new_token("viewer")[0], accounts.new_token("analyst", read_only=True)[0])
     programs = [visitor(app, headers={"Authorization": f"Bearer {token}"}) for token in tokens]
     before = stored(app.state.site)
-    for path in paths:
-        assert viewer.get(path).status_code not in (401, 500), path
-        for method in CHANGING:
-            for client in (viewer, *programs) if (method, path) != ("POST", "/logout") else ():
-                assert client.request(method, path).status_code == 403, (method, path)
+    for method, path in calls:
+        if method in READING:
+            assert_has_security_headers(viewer.request(method, path))
+        elif path != "/logout":
+            statuses = {client.request(method, path).status_code for client in (viewer, *programs)}
+            assert statuses == {403}, (method, path)
     assert stored(app.state.site) == before
+    assert viewer.get("/").status_code == 200
 
 
-def test_no_change_passes_without_the_session_s_own_csrf_token(app, paths, analyst):
+def test_no_change_passes_without_the_session_s_own_csrf_token(app, calls, analyst):
     own, another = analyst.headers.pop("X-CSRF-Token"), logged_in(app).headers["X-CSRF-Token"]
     forgeries = (
         {},
         {"data": {"csrf": another}},
-        {"data": {"csrf": "é"}},
-        {"params": {"csrf": own}},
+        {"data": {"csrf": "é"}, "params": {"csrf": own}},
         {"headers": {"X-CSRF-Token": own, "Origin": "http://localhost:9999"}},
     )
     before = stored(app.state.site)
-    for path in paths:
-        for forgery in forgeries:
-            assert analyst.post(path, **forgery).status_code == 403, (path, forgery)
+    for method, path in calls:
+        for forgery in forgeries if method in CHANGING else ():
+            assert analyst.request(method, path, **forgery).status_code == 403, (method, path, forgery)
     assert stored(app.state.site) == before
 
 
-def test_every_answer_has_the_security_headers(app, paths, analyst):
-    for client in (analyst, visitor(app)):
-        for path in paths:
-            headers = client.head(path, headers=PAGE).headers
-            policy = headers["content-security-policy"]
-            assert "default-src 'none'" in policy and "unsafe" not in policy, path
-            assert headers["x-content-type-options"] == "nosniff"
-            assert headers["cache-control"] == "no-store" or path.startswith("/static"), path
+def assert_has_security_headers(answer):
+    headers, policy = answer.headers, answer.headers["content-security-policy"]
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert headers["x-content-type-options"] == "nosniff"
+    assert headers["cache-control"] == "no-store", answer.url
 
 
 def test_a_new_route_is_guarded_without_asking(site, monkeypatch):

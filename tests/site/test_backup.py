@@ -3,6 +3,7 @@ from threading import Event, Thread, Timer
 
 import pytest
 
+from tests.stores import site_at
 from wardwatch.errors import InputError
 from wardwatch.site.backup import back_up
 from wardwatch.site.folder import Site
@@ -72,6 +73,14 @@ def test_a_copy_has_the_site_s_files_and_tokens_but_no_sessions(site, tmp_path):
 def test_a_backup_replaces_nothing(site, tmp_path, target, cause):
     with pytest.raises(InputError, match=cause):
         back_up(site, tmp_path / target)
+
+
+def test_a_backup_does_not_leave_out_postgresql_unasked(tmp_path, postgresql):
+    site = site_at(tmp_path / "site", url=postgresql.emptied())
+    with pytest.raises(InputError, match="pg_dump"):
+        back_up(site, tmp_path / "copy")
+    back_up(site, tmp_path / "copy", without_store=True)
+    assert [path.name for path in (tmp_path / "copy").iterdir()] == ["site.toml"]
 
 
 def test_a_folder_made_by_hand_is_closed(tmp_path):

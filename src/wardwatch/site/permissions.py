@@ -5,7 +5,7 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
-_OWN_NAMES = ("site.toml", "store.db*", "baseline-*", "model-*")
+_OWN_NAMES = ("site.toml", "store.db*", "baseline-*", "model-*", "sensor-*")
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 
