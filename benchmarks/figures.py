@@ -47,6 +47,7 @@ PARTS = {
     **{paper: accuracy("papers", f"-m wardwatch reproduce {paper} --data {{data}}/tables -o {{work}}") for paper in PAPERS},
     "cnn-gru-windows": accuracy("papers", "-m wardwatch compare {data}/tables/wustl-ehms-2020 --methods cnn-gru --split time --binary --seeds 3 --set window=8"),
     "speed": Part("benchmarks", "benchmarks/speed.py {data}/captures {work}", needs=("argus", "nfpcapd", "editcap", "time")),
+    "console": Part("benchmarks", "benchmarks/console_speed.py {work}"),
     "large-site": Part("benchmarks", "benchmarks/large_site.py {work}", needs=("time",)),
     "hl7-rate": Part("benchmarks", "benchmarks/hl7_rate.py"),
     "log-speed": Part("benchmarks", "benchmarks/log_speed.py"),

@@ -54,12 +54,10 @@ def signs_of(incident: Incident) -> list[Part]:
 
 
 def site_model(site: Site) -> "Model | None":
-    """As the latest verdicts that a scan has applied left it."""
+    """As it was learned, before any verdicts."""
     knowledge = knowledge_of(site)
-    if knowledge is None or (path := knowledge.learned.model_path) is None:
-        return None
-    path = next(path.parent.glob(f"{path.stem}.*{path.suffix}"), path)
-    return _loaded(path) if path.exists() else None
+    path = knowledge.learned.model_path if knowledge else None
+    return _loaded(path) if path and path.exists() else None
 
 
 @lru_cache(maxsize=1)

@@ -31,7 +31,7 @@ def model_page(page: CurrentPage, site: CurrentSite) -> Response:
         hours = baseline.habits.devices["hours"]
         learned = {"devices": len(hours), "hours": hours.sum(), "threshold": baseline.threshold(budget)}
     model, votes = site_model(site), dict[str, list[Part]]()
-    for member in members_of(model) if model else ():
+    for member in versions[0].members if versions else members_of(model) if model else ():
         part = Part(member["name"].capitalize(), member["weight"], f"{member['weight']:.2f}")
         votes.setdefault(member["vote"], []).append(part)
     return page(
