@@ -11,7 +11,7 @@ from tests.stores import PASSWORD, site_at
 from wardwatch.cli.store import app
 from wardwatch.devices.device import Asset
 from wardwatch.errors import InputError
-from wardwatch.settings import load_settings
+from wardwatch.settings import Settings, load_settings
 from wardwatch.site import keeper
 from wardwatch.site.folder import Site
 from wardwatch.site.keeper import Keeper
@@ -140,10 +140,16 @@ def test_a_second_site_moves_in_beside_the_first_and_only_once(tmp_path, sensors
         )
         Review(site).suppress(Scope(sources=(source,)), "a test", "engineer", days=1)
     own = site_at(own.folder, "east", url=shared.settings.store.url.get_secret_value())
+    assert "store move" in own.warnings[0]
     for _ in range(2):
         move_store(own)[1].rename(own.folder / "store.db")  # as after a crash before the file was renamed
     assert [(one.incident.id[0], one.suppression) for one in stored(shared)] == [("a", 1), ("b", 2)]
     assert (len(shared.devices()), len(Review(shared).decisions()), packets_of(shared, mac(3))) == (3, 2, 5)
+
+
+def test_other_settings_leave_a_site_in_its_shared_store(sensors):
+    report(Site(sensors[0].folder, Settings(trusted_domains=["example.com"])), incident())
+    assert len(stored(sensors[1])) == 1
 
 
 def test_a_wrong_password_is_not_shown(tmp_path, postgresql):

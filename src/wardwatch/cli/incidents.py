@@ -71,7 +71,7 @@ def list_incidents(
         print(json.dumps({"incidents": list(map(listing.reviewed_fields, page.items))}, indent=2))
     else:
         listing.print_incidents(page.items, page.total - len(page.items), page.by_status.total() - page.total)
-    warn(losses)
+    warn(opened.warnings + losses)
 
 
 @app.command()

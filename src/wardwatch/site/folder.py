@@ -31,23 +31,34 @@ class Site:
     def __init__(
         self, folder: str | PathLike[str], settings: Settings | None = None, *, create: bool = True
     ) -> None:
-        """`settings` take the place of the site's own."""
+        """`settings` take the place of the site's own, though the site's store stays where it is unless they name one."""
         self.folder = Path(folder)
-        if not create and not any((self.folder / name).is_file() for name in (STORE, SETTINGS)):
+        own_settings = self.folder / SETTINGS
+        own = _settings_of(own_settings, needed=settings is None)
+        if settings and not settings.store.url and own.store.url:
+            settings = settings.model_copy(update={"store": own.store})
+        self.settings = settings or own
+        self.network = self.settings.network
+        if not create and not self.settings.store.url and not (self.folder / STORE).is_file():
             raise InputError(f"{self.folder} is no site yet; `scan` or `learn` with --site makes one")
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file, and a site is a folder")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         keep_private(self.folder)
-        own_settings = self.folder / SETTINGS
         if not own_settings.exists():
             own_settings.touch(mode=0o600)
             own_settings.write_bytes(files(__package__).joinpath(SETTINGS).read_bytes())
-        self.settings = settings or load_settings(own_settings)
-        self.network = self.settings.network
         self.store = Database(self.settings.store if self.settings.store.url else self.folder / STORE)
         self.sensor_folder = self.folder / f"sensor-{self.settings.sensor.name}"
         self.learned_path = self.folder / f"baseline-{quote(self.network, safe='')}.zip"
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.store.path or not (self.folder / STORE).exists():
+            return []
+        return [
+            f"{self.folder / STORE} is no longer used; `wardwatch store move` brings it into the {self.store}"
+        ]
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -89,3 +100,12 @@ class Site:
         with self.store.writing() as connection:
             if devices.replace_assets(connection, self.network, assets):
                 record_event(connection, "import assets", self.network, f"{len(assets):,} MACs and addresses")
+
+
+def _settings_of(path: Path, needed: bool) -> Settings:
+    try:
+        return load_settings(path) if path.exists() else Settings()
+    except InputError:
+        if needed:
+            raise
+        return Settings()

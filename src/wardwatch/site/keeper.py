@@ -59,6 +59,8 @@ class Keeper:
             self._store_problem, self.lessons = str(error), read_lessons(self._lessons_path)
         self._resources.enter_context(self._site.store.kept_open())
         self._resources.callback(self._spool.close)
+        if warnings := self._site.warnings:
+            self._on_kept([], warnings)
         self._thread.start()
         return self
 
@@ -68,7 +70,7 @@ class Keeper:
             self._is_closing = self._has_news = True
             self._state.notify_all()
         self._thread.join(_LAST_SECONDS)
-        if waiting := self.waiting:
+        if waiting := self.waiting - len(self._unspooled):
             self._on_kept(
                 [],
                 [f"{waiting:,} results have not reached the store; the next run of this sensor sends them"],

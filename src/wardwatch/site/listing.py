@@ -89,14 +89,14 @@ def print_details(
         table = _table("Start", "Source", "Destination", "Service", "Bytes out", "Bytes in", "State")
         for flow in flows.head(_FLOWS_SHOWN).iter_rows(named=True):
             service = "/".join(str(part) for part in (flow["protocol"], flow["dst_port"]) if part is not None)
-            sizes = f"{flow['src_bytes']:,}", f"{flow['dst_bytes']:,}"
+            sizes = ("" if size is None else f"{size:,}" for size in (flow["src_bytes"], flow["dst_bytes"]))
             table.add_row(
                 f"{flow['start']:%X}",
                 Text(flow["src_addr"]),
                 Text(flow["dst_addr"]),
                 service,
                 *sizes,
-                flow["state"],
+                Text(flow["state"] or ""),
             )
         console.print("\nSome of its flows; --format json gives all their features.", table)
 

@@ -34,6 +34,6 @@ def work_out_again(connection: Connection) -> None:
 
 
 def networks(connection: Connection) -> list[str]:
-    """All of which the store holds anything."""
-    holding = (select(table.c.network) for table in (tables.sensors, _incidents))
+    """Those of which the store holds devices, totals, assets or incidents."""
+    holding = (select(table.c.network) for table in (tables.hourly_totals, tables.assets, _incidents))
     return sorted(connection.scalars(select(tables.devices.c.network).union(*holding)))

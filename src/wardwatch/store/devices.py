@@ -14,7 +14,7 @@ from wardwatch.devices.roles import with_role
 from wardwatch.store import assets, rows, tables
 from wardwatch.store.decisions import note_lesson
 from wardwatch.store.device_index import holders_of, index_devices, index_headings
-from wardwatch.store.totals import load_hourly_totals, move_hourly_totals  # noqa: F401
+from wardwatch.store.totals import move_hourly_totals
 
 DEVICE = TypeAdapter(Device)
 _table = tables.devices

@@ -140,6 +140,7 @@ incidents = Table(
     Index("incidents_by_subject", "network", "kind", "subject"),
     Index("incidents_by_change", "changed"),
     Index("incidents_by_suppression", "suppression"),
+    Index("incidents_by_age", "stored", "severity"),
     Index("incidents_by_closing", "closes"),
     # Each of these holds all that its queries read, since the rows themselves are wide.
     Index("incidents_by_status", "network", "status", "severity", "kind", "last_seen", "id"),

@@ -8,6 +8,7 @@ revision, down_revision = "0002", "0001"
 _INCIDENT_INDEXES = {
     "incidents_by_change": ["changed"],
     "incidents_by_suppression": ["suppression"],
+    "incidents_by_age": ["stored", "severity"],
     "incidents_by_closing": ["closes"],
     "incidents_by_status": ["network", "status", "severity", "kind", "last_seen", "id"],
     "incidents_by_words": ["network", "status", "severity", "kind", "last_seen", "id", "words"],
