@@ -25,7 +25,7 @@ def running(site: Site, **changes: object) -> Iterator[str]:
     """
     settings = Console.model_validate(vars(site.settings.console) | changes)
     check_exposure(settings)
-    with _listen(settings) as listener:
+    with _listen(settings) as listener, site.store.kept_open():
         settings = settings.model_copy(update={"port": listener.getsockname()[1]})
         server = uvicorn.Server(_configure(site, settings))
         thread = Thread(target=server.run, args=([listener],), daemon=True)
