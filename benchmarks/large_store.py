@@ -123,11 +123,17 @@ def build(folder: Path, device_count: int = DEVICES, incident_count: int = INCID
         review.dismiss(make_incident(number, now).id, "false-alarm", "engineer")
         review.confirm(make_incident(number + 1, now).id, "engineer")
     review.suppress(Scope(kind="scan", sources=("10.20.3.0/24",)), "a planned test", "engineer", 30)
-    if site.store.path is None:  # as the server does by itself within a minute
-        with site.store.writing() as connection:
-            connection.exec_driver_sql("COMMIT")
-            connection.exec_driver_sql("VACUUM ANALYZE")
+    vacuum(site)
     return site
+
+
+def vacuum(site: Site) -> None:
+    """As a PostgreSQL server does by itself within a minute or so."""
+    if site.store.path is None:
+        import psycopg
+
+        with psycopg.connect(autocommit=True, **site.settings.store.connection) as connection:
+            connection.execute("VACUUM ANALYZE")
 
 
 def sensor_results(step: int) -> Results:
