@@ -9,7 +9,7 @@ from wardwatch.errors import InputError
 
 _MODULES = {
     "cluster": ("distributed",),
-    "console": ("fastapi", "uvicorn", "argon2"),
+    "console": ("fastapi", "uvicorn", "argon2", "itsdangerous", "limits", "python_multipart"),
     "postgres": ("psycopg",),
 }
 

@@ -11,6 +11,9 @@ from wardwatch.learning.base import Classifier
 from wardwatch.learning.checked_settings import Count, Share, check_settings, settings
 from wardwatch.learning.preparation import Preparation
 
+# With fewer, threads spend more time waiting for each other than working, and on a busy machine far more.
+ROWS_FOR_THREADS = 10_000
+
 
 def objective(class_count: int) -> dict[str, object]:
     if class_count == 2:
@@ -56,7 +59,7 @@ class BoostedTrees(Classifier):
             "num_leaves": self.num_leaves,
             "min_child_samples": self.min_child_samples,
             **objective(class_count),
-            **repeatable(self.random_state, self.n_jobs),
+            **repeatable(self.random_state, self.n_jobs or (1 if len(matrix) < ROWS_FOR_THREADS else None)),
         }
         categorical = np.flatnonzero(self.preparation_.category_counts_).tolist()
         rows = lightgbm.Dataset(matrix, codes, categorical_feature=categorical)
