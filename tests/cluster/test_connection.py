@@ -108,14 +108,16 @@ def test_a_scan_survives_the_worker_that_is_killed_in_mid_leg(cluster, captures)
     assert len(killed) == 1
 
 
-def test_a_worker_sends_no_payload(cluster, captures):
+def tapped(cluster):
+    """Tells whether a worker has sent these bytes from now on."""
+
     def tap(dask_worker):
         from distributed.comm import tcp
 
-        dask_worker.sent, dask_worker.to_frames = [], tcp.to_frames
+        dask_worker.sent, untapped = [], tcp.to_frames
 
         async def to_frames(*arguments, **options):
-            frames = await dask_worker.to_frames(*arguments, **options)
+            frames = await untapped(*arguments, **options)
             dask_worker.sent.append(b"".join(frames))
             return frames
 
@@ -127,8 +129,39 @@ def test_a_worker_sends_no_payload(cluster, captures):
         )
 
     cluster.client.run(tap)
+    return has_sent
+
+
+def test_a_worker_sends_no_payload(cluster, captures):
+    has_sent = tapped(cluster)
     scan(cluster.source(captures))
     assert has_sent(b"updates.example")  # a name that was looked up, which detectors may see
+    assert not has_sent(MARKER)
+
+
+def test_logs_give_the_same_and_their_payloads_stay(cluster, tmp_path, monkeypatch):
+    def flow(port):
+        time = f"2024-01-01T00:00:{port // 20:02}.{port:06}+0000"
+        ends = {"src_ip": "10.0.0.66", "src_port": 40000, "dest_ip": "10.0.0.20", "dest_port": port}
+        counts = {"pkts_toserver": 1, "pkts_toclient": 0, "bytes_toserver": 60, "bytes_toclient": 0}
+        return {
+            **{"timestamp": time, "event_type": "flow", "proto": "TCP", **ends},
+            "flow": {**counts, "start": time, "end": time},
+            "tcp": {"tcp_flags_ts": "02", "tcp_flags_tc": "00", "syn": True},
+        }
+
+    monkeypatch.chdir(tmp_path)
+    for number in range(6):
+        rows = [flow(port) for port in range(1 + 100 * number, 101 + 100 * number)]
+        alert = {"signature_id": 1, "signature": "A rule with a long name", "severity": 1}
+        rows += [{**rows[0], "event_type": "alert", "alert": alert, "payload_printable": MARKER.decode() * 9}]
+        rows += [{**rows[0], "src_ip": "unreadable"}]
+        (tmp_path / f"eve-{number}.json").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    has_sent, expected = tapped(cluster), scan(".")
+    assert scan(cluster.source(".")) == expected
+    assert "scan" in {one.kind for one in expected.incidents}
+    assert expected.summary.warnings
+    assert has_sent(b"A rule with a long name")
     assert not has_sent(MARKER)
 
 

@@ -30,7 +30,7 @@ def same_keys(monkeypatch):
 def relayed(folder, head_bytes=0):
     """The steps, and the batons."""
     timeline = Timeline(folder)
-    route = replace(plan_route(timeline, leg_bytes=1), head_bytes=head_bytes)
+    route = replace(plan_route(timeline, workers=1000), head_bytes=head_bytes)
     items = [Runner(route, 0, True, ROWS).first_baton(timeline.reading)]
     while isinstance(baton := items[-1], Baton):
         leg = Runner(route, baton.first_capture, True, ROWS)
@@ -42,13 +42,12 @@ def relayed(folder, head_bytes=0):
 
 
 def columns(runs):
-    parts = zip(*((run.metered.activity, *run.metered.closed, *run.inspected) for run in runs), strict=True)
-    tables = [np.concatenate(part) for part in parts]
-    return {
-        (n, name): table[name].tobytes()
-        for n, table in enumerate(tables)
+    return [
+        (run.tick, name, table[name].tobytes())
+        for run in runs
+        for table in (run.metered.activity, *run.metered.closed, *run.inspected)
         for name in table.dtype.names or [...]
-    }
+    ]
 
 
 def is_as_on_one_machine(folder, steps):

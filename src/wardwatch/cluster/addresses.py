@@ -16,4 +16,4 @@ def require_tls(address: str, role: str) -> None:
             or ip_address(parts.hostname or "").is_loopback
         ):
             return
-    raise InputError(f"the {role} at {address} is off loopback, so it needs TLS and a tls:// address")
+    raise InputError(f"'{address}' is no loopback address; a {role} elsewhere needs TLS, as tls://HOST:PORT")

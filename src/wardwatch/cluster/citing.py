@@ -1,6 +1,7 @@
 """An inspector that can move to another machine without its payloads: it cites them, and reads them again."""
 
 from collections.abc import Callable, Iterator
+from mmap import mmap
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from wardwatch.cluster.origins import (
     OFFSET_BITS,
     PRESENT,
     Origins,
+    mark_comparable,
     mark_needed,
     note_origins,
 )
-from wardwatch.flows.inspector import Inspector
-from wardwatch.flows.rewrites import RING_BYTES, is_comparable
+from wardwatch.flows.inspector import Inspector, Messages
+from wardwatch.flows.rewrites import RING_BYTES
 from wardwatch.flows.state import MAX_OPEN_FLOWS
 from wardwatch.flows.streams import BUFFER_BYTES
 from wardwatch.kernels import Bytes, Table, record
@@ -34,7 +36,8 @@ class CitingInspector(Inspector):
         self._slots = len(self._segments.slots)
         self._origins = Origins(
             np.zeros(self._slots, np.int64),
-            np.zeros(self._streams.content.shape, np.int64),
+            # Little of this is ever touched, and NumPy would ask for huge pages, which fill it all.
+            np.frombuffer(mmap(-1, 8 * self._streams.content.size), np.int64).reshape(-1, BUFFER_BYTES),
             np.zeros(self._slots + len(self._streams.buffers), np.uint8),
         )
         self._absent = np.empty(0, CITATION)
@@ -60,13 +63,20 @@ class CitingInspector(Inspector):
         note_origins(*held, *batch, placements, self.batches, written, self._origins)
         self._batches += 1
 
+    def put_back(self, messages: Messages) -> None:
+        """Undo `take`."""
+        outbox, cursor = self._outbox, self._cursor[0]
+        for room, rows in zip((outbox.messages, outbox.text, outbox.statements), messages, strict=True):
+            room[: len(rows)] = rows
+        cursor.rows, cursor.text, cursor.statements = map(len, messages)
+
     def cite(self, is_open: Table, tick: int) -> Table:
         """Where its payloads lie. `is_open` tells, for each slot that the meter has used, if a flow has it."""
         talks = self._state.talks[: len(is_open)]
         talks[~is_open] = self._state.talks[-1]
         said = talks["telnet_said"]
         said[said != 0] = [telnet.without_text(one) for one in said[said != 0].tolist()]
-        return np.array([*self._cite_segments(tick), *self._cite_buffers(is_open)], CITATION)
+        return np.concatenate([self._cite_segments(tick), np.array([*self._cite_buffers(is_open)], CITATION)])
 
     def resume(self, citations: Table) -> None:
         self._absent = citations
@@ -77,11 +87,12 @@ class CitingInspector(Inspector):
             places = self._places(holder - self._slots)[at : at + length]
             self._origins.of_buffers[holder - self._slots, places] = np.arange(origin, origin + length)
 
-    def _cite_segments(self, tick: int) -> Iterator[tuple[int, int, int, int]]:
-        for slot in np.flatnonzero(self._segments.slots["key"]).tolist():
-            segment = self._segments.slots[slot]
-            if is_comparable(self._segments, segment, tick):
-                yield self._origins.of_segments[slot], segment["length"], slot, segment["start"]
+    def _cite_segments(self, tick: int) -> Table:
+        comparable = np.empty(self._slots, bool)
+        mark_comparable(self._segments, tick, comparable)
+        held = np.flatnonzero(comparable)
+        origins, segments = self._origins.of_segments[held], self._segments.slots[held]
+        return np.rec.fromarrays([origins, segments["length"], held, segments["start"]], CITATION)
 
     def _cite_buffers(self, is_open: Table) -> Iterator[tuple[int, int, int, int]]:
         for buffer, (owner, extent) in enumerate(self._streams.buffers[["owner", "extent"]].tolist()):

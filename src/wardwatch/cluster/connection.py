@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import dask.config
 from distributed import Client, LocalCluster, Security
+from distributed.utils import silence_logging_cmgr
 
 from wardwatch.cluster.addresses import require_tls
 from wardwatch.cluster.workers import WorkerLostError, Workers
@@ -40,8 +41,12 @@ class Cluster:
     def source(self, inputs: "Inputs", progress: "Progress | None" = None) -> "Source":
         """For `scan`, `scan_site` and `learn`, in place of their inputs."""
         from wardwatch.capture.timeline import Timeline
+        from wardwatch.cluster.log_reading import read_logs
         from wardwatch.cluster.relay import Relay
+        from wardwatch.logs.source import open_logs
 
+        if logs := open_logs(inputs, progress, partial(read_logs, self.client)):
+            return logs
         timeline = Timeline(inputs)
         return Relay(Workers(self.client, timeline.paths), timeline, progress)
 
@@ -68,6 +73,9 @@ def _apply(item: Any, job: Callable[[Any], Any]) -> Any:
 def open_cluster(address: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CLIENT_CONFIG))
+        stack.enter_context(
+            silence_logging_cmgr(logging.CRITICAL)
+        )  # it logs tracebacks of losses that we handle
         cluster = Cluster(stack.enter_context(_start(stack) if address == LOCAL else _reach(address)))
         stack.callback(CLUSTER_MAP.reset, CLUSTER_MAP.set(cluster.map))
         yield cluster

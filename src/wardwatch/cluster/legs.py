@@ -8,8 +8,9 @@ from pathlib import Path
 from wardwatch.capture.packets import PacketBatch
 from wardwatch.capture.reader import Reading, read_capture
 from wardwatch.capture.timeline import Timeline, Waiting, read_overlapping
+from wardwatch.cluster.paths import cuts_in
 
-LEG_BYTES = 128 << 20  # on disk
+LEG_BYTES = 384 << 20  # unpacked; enough to outweigh the hand-over
 _HEAD_SHARE = 32
 
 
@@ -35,12 +36,7 @@ class Route:
                 return
 
 
-def plan_route(timeline: Timeline, leg_bytes: int) -> Route:
-    cuts, filled = {0}, 0
-    for number, path in enumerate(timeline.paths):
-        if filled >= leg_bytes:
-            cuts.add(number)
-            filled = 0
-        filled += path.stat().st_size
+def plan_route(timeline: Timeline, workers: int) -> Route:
+    cuts, leg_bytes = cuts_in(timeline.paths, LEG_BYTES, workers)
     starts = {path.absolute(): timeline.starts[path] for path in timeline.paths}
     return Route(starts, frozenset(cuts), timeline.chunk_bytes, leg_bytes // _HEAD_SHARE)

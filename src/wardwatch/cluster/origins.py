@@ -25,6 +25,12 @@ class Origins(NamedTuple):
 
 
 @kernel
+def mark_comparable(recent: Segments, tick: int, comparable: Table) -> None:
+    for slot in range(len(recent.slots)):
+        comparable[slot] = recent.slots[slot].key != 0 and is_comparable(recent, recent.slots[slot], tick)
+
+
+@kernel
 def mark_needed(streams: Streams, recent: Segments, packets: Table, placements: Table, holders: Table) -> int:
     """Before a batch is inspected. Returns how many holders lack bytes that it will need."""
     needed = 0

@@ -30,12 +30,14 @@ class Baton:
     """All that one machine would remember at the start of a leg, but for payloads."""
 
     tables: Packed
+    begun: Traffic  # the rows of a run that is not full yet, so that detectors get the same runs
     warnings: list[str]
     damage: list[str]
     citations: Table = field(default_factory=lambda: np.empty(0, CITATION))
     fragments: Table = field(default_factory=lambda: np.zeros(FRAGMENT_SLOTS, FIRST_FRAGMENT))
     legs: tuple[tuple[int, int], ...] = ((0, 0),)  # the first batch and capture of each so far, and of this
     head: int = 0  # batches of this leg that are dealt with already
+    bytes_read: int = 0
 
     @property
     def first_capture(self) -> int:
@@ -46,14 +48,20 @@ class Baton:
 class Step:
     traffic: Traffic
     summary: Summary
-    bytes_read: int  # of this leg
+    bytes_read: int
 
 
 class _RelayMeter(Meter):
     hands_over = False
 
     def finish(self) -> Iterator[Metered]:
-        return iter([self.take()]) if self.hands_over else super().finish()
+        return iter(()) if self.hands_over else super().finish()
+
+    def put_back(self, metered: Metered) -> None:
+        """Undo `take`."""
+        for room, rows in zip(self._output, (metered.activity, *metered.closed), strict=True):
+            room[: len(rows)] = rows
+        self.totals.reports, self.totals.closed = len(metered.activity), len(metered.closed[0])
 
 
 class Runner:
@@ -64,7 +72,7 @@ class Runner:
 
     def first_baton(self, reading: Reading) -> Baton:
         """It fixes the keys of the hashes, so that a leg that is run again gives the same."""
-        return Baton(pack(self._tables()), reading.warnings, reading.damage)
+        return Baton(pack(self._tables()), self._take(), reading.warnings, reading.damage)
 
     def prepare(self) -> None:
         self._open(Reading())
@@ -77,18 +85,21 @@ class Runner:
         self._reading.warnings[:0], self._reading.damage[:0] = baton.warnings, baton.damage
         self._meter.memory.buckets[:] = 0  # the one large table that does not start blank
         unpack(baton.tables, self._tables())
+        self._reading.bytes_read += baton.bytes_read
+        self._meter.put_back(baton.begun.metered)
+        self._inspector.put_back(baton.begun.inspected)
         self._inspector.resume(baton.citations)
         for traffic in observe(self._batches(), self._meter, self._inspector):
-            metered, inspected = traffic.metered, traffic.inspected
-            for rows in (metered.activity, *metered.closed, inspected.rows, inspected.statements):
-                clear_padding(rows)
             summary = summarise(self._meter, self._reading, self._inspector.losses)
-            yield Step(traffic, summary, self._reading.bytes_read)
+            yield Step(_cleared(traffic), summary, self._reading.bytes_read)
         if self._meter.hands_over:
             yield self._hand_over()
 
     def _tables(self) -> list[Table]:
         return [*self._meter.memory, *self._inspector.tables()]
+
+    def _take(self) -> Traffic:
+        return _cleared(Traffic(0, self._meter.take(), self._inspector.take()))
 
     def _open(self, reading: Reading) -> None:
         self._reading, self._waiting = reading, self._route.waiting_from(self._first_capture, reading)
@@ -128,7 +139,9 @@ class Runner:
         citations = self._inspector.cite(is_open, int(totals.tick))
         return replace(
             self._next,
+            begun=self._take(),
             tables=pack(self._tables()),
+            bytes_read=self._reading.bytes_read,
             warnings=self._reading.warnings,
             damage=self._reading.damage,
             citations=citations,
@@ -143,6 +156,13 @@ class Runner:
                 first_batch, first_capture = earlier[leg]
                 batches = self._route.read_leg(self._route.waiting_from(first_capture, Reading()))
                 yield from enumerate((batch.data for batch in batches), first_batch)
+
+
+def _cleared(traffic: Traffic) -> Traffic:
+    metered, inspected = traffic.metered, traffic.inspected
+    for rows in (metered.activity, *metered.closed, inspected.rows, inspected.statements):
+        clear_padding(rows)
+    return traffic
 
 
 def _up_to(batches: Iterator[PacketBatch], most_bytes: int) -> Iterator[PacketBatch]:

@@ -20,6 +20,7 @@ from wardwatch.errors import InputError
 
 WAIT_FOR_WORKER_SECONDS = 30
 _POLL_SECONDS = 0.5
+_SCHEDULER_LOST = "the connection to the cluster's scheduler was lost"
 
 
 class WorkerLostError(Exception):
@@ -82,10 +83,10 @@ class Workers:
                     future.cancel()
 
     def _present(self) -> list[str]:
-        with _scheduler():
-            if self._client.status != "running":
-                raise CommClosedError
-            return sorted(self._client.nthreads())
+        with suppress(OSError), _scheduler():
+            if self._client.status == "running":
+                return sorted(self._client.nthreads())
+        raise InputError(_SCHEDULER_LOST)
 
     def _check(self, worker: str) -> bool:
         """False for one that has just been lost."""
@@ -136,4 +137,4 @@ def _scheduler() -> Iterator[None]:
     try:
         yield
     except (CommClosedError, ClosedClientError, CancelledError):
-        raise InputError("the connection to the cluster's scheduler was lost") from None
+        raise InputError(_SCHEDULER_LOST) from None
