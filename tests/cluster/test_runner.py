@@ -2,6 +2,7 @@
 
 import pickle
 import secrets
+import weakref
 import zlib
 from dataclasses import replace
 
@@ -100,6 +101,16 @@ def test_neither_a_baton_nor_a_step_holds_payload(tmp_path):
     for sent in map(bytes.lower, (pickle.dumps((steps, batons)), *unpacked)):
         assert MARKER.lower() not in sent
         assert MARKER.lower()[::-1] not in sent  # as bytes that are shifted into a number lie
+
+
+def test_a_finished_leg_is_freed_at_once(tmp_path):
+    timeline = Timeline(write_files(tmp_path, FRAMES[:200], 2))
+    leg = Runner(plan_route(timeline, workers=2), 0, True, ROWS)
+    leg.prepare()
+    list(leg.items(leg.first_baton(timeline.reading)))
+    reference = weakref.ref(leg)
+    del leg
+    assert reference() is None
 
 
 def test_what_lay_in_memory_between_a_rows_fields_is_cleared():

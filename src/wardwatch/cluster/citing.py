@@ -30,9 +30,9 @@ Rereader = Callable[[set[int]], Iterator[tuple[int, Bytes]]]
 
 
 class CitingInspector(Inspector):
-    def __init__(self, batch_rows: int, reread: Rereader) -> None:
+    def __init__(self, batch_rows: int) -> None:
         super().__init__(MAX_OPEN_FLOWS, batch_rows)
-        self._streams, self._segments, self._reread = self._state.streams, self._state.segments, reread
+        self._streams, self._segments = self._state.streams, self._state.segments
         self._slots = len(self._segments.slots)
         self._origins = Origins(
             np.zeros(self._slots, np.int64),
@@ -78,8 +78,8 @@ class CitingInspector(Inspector):
         said[said != 0] = [telnet.without_text(one) for one in said[said != 0].tolist()]
         return np.concatenate([self._cite_segments(tick), np.array([*self._cite_buffers(is_open)], CITATION)])
 
-    def resume(self, citations: Table) -> None:
-        self._absent = citations
+    def resume(self, citations: Table, reread: Rereader) -> None:
+        self._absent, self._reread = citations, reread
         self._origins.holders[citations["holder"]] = ABSENT
         in_ring = citations["holder"] < self._slots
         self._origins.of_segments[citations["holder"][in_ring]] = citations["origin"][in_ring]

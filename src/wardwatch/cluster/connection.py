@@ -42,9 +42,11 @@ class Cluster:
         """For `scan`, `scan_site` and `learn`, in place of their inputs."""
         from wardwatch.capture.timeline import Timeline
         from wardwatch.cluster.log_reading import read_logs
+        from wardwatch.cluster.paths import refuse_pipes
         from wardwatch.cluster.relay import Relay
         from wardwatch.logs.source import open_logs
 
+        refuse_pipes(inputs)
         if logs := open_logs(inputs, progress, partial(read_logs, self.client)):
             return logs
         timeline = Timeline(inputs)

@@ -1,12 +1,22 @@
 """How input files are shared out among workers, and named to the user."""
 
 from collections.abc import Iterable, Sequence
+from os import PathLike
 from pathlib import Path
 
 from wardwatch.capture import gunzip
+from wardwatch.capture.reader import STANDARD_INPUT
+from wardwatch.capture.timeline import Inputs
+from wardwatch.errors import InputError
 
 _LEAST_RUNS_PER_WORKER = 2
 _GZIP_RATIO = 3
+
+
+def refuse_pipes(inputs: Inputs) -> None:
+    for path in map(Path, [inputs] if isinstance(inputs, str | PathLike) else inputs):
+        if path == STANDARD_INPUT or (path.exists() and not (path.is_file() or path.is_dir())):
+            raise InputError(f"a cluster's workers read files by their paths, and '{path}' is no file")
 
 
 def cuts_in(paths: Sequence[Path], most_bytes: int, workers: int) -> tuple[list[int], int]:

@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -24,6 +26,8 @@ from wardwatch.threads import in_background
 
 READ_AHEAD_BYTES = 768 << 20  # unpacked and decoded
 
+Legs = tuple[tuple[int, int], ...]  # the numbers of the first batch and the first capture of each
+
 
 @dataclass(frozen=True)
 class Baton:
@@ -35,7 +39,7 @@ class Baton:
     damage: list[str]
     citations: Table = field(default_factory=lambda: np.empty(0, CITATION))
     fragments: Table = field(default_factory=lambda: np.zeros(FRAGMENT_SLOTS, FIRST_FRAGMENT))
-    legs: tuple[tuple[int, int], ...] = ((0, 0),)  # the first batch and capture of each so far, and of this
+    legs: Legs = ((0, 0),)  # so far, and then this one
     head: int = 0  # batches of this leg that are dealt with already
     bytes_read: int = 0
 
@@ -68,7 +72,8 @@ class Runner:
     def __init__(self, route: Route, first_capture: int, flows: bool, batch_rows: int) -> None:
         self._route, self._first_capture = route, first_capture
         self._meter = _RelayMeter(activity=True, closed=flows, batch_rows=batch_rows)
-        self._inspector = CitingInspector(batch_rows, self._reread)
+        self._inspector = CitingInspector(batch_rows)
+        self._head: list[Bytes] = []
 
     def first_baton(self, reading: Reading) -> Baton:
         """It fixes the keys of the hashes, so that a leg that is run again gives the same."""
@@ -88,7 +93,7 @@ class Runner:
         self._reading.bytes_read += baton.bytes_read
         self._meter.put_back(baton.begun.metered)
         self._inspector.put_back(baton.begun.inspected)
-        self._inspector.resume(baton.citations)
+        self._inspector.resume(baton.citations, partial(_reread, self._route, baton.legs, self._head))
         for traffic in observe(self._batches(), self._meter, self._inspector):
             summary = summarise(self._meter, self._reading, self._inspector.losses)
             yield Step(_cleared(traffic), summary, self._reading.bytes_read)
@@ -118,7 +123,7 @@ class Runner:
     def _batches(self) -> Iterator[PacketBatch]:
         ahead = (self._ahead.popleft() for _ in range(len(self._ahead)))
         own = chain(ahead, in_background(self._unread))
-        self._head = [batch.data for batch in islice(own, self._baton.head)]
+        self._head += [batch.data for batch in islice(own, self._baton.head)]
         yield from own
         if self._waiting.first:
             start = self._inspector.batches, self._waiting.taken
@@ -148,14 +153,16 @@ class Runner:
             head=self._inspector.batches - self._next.legs[-1][0],
         )
 
-    def _reread(self, numbers: set[int]) -> Iterator[tuple[int, Bytes]]:
-        *earlier, (own_first, _) = legs = self._baton.legs
-        yield from enumerate(self._head, own_first)
-        for leg in {bisect_right(legs, number, key=lambda leg: leg[0]) - 1 for number in numbers}:
-            if leg < len(earlier):
-                first_batch, first_capture = earlier[leg]
-                batches = self._route.read_leg(self._route.waiting_from(first_capture, Reading()))
-                yield from enumerate((batch.data for batch in batches), first_batch)
+
+def _reread(route: Route, legs: Legs, head: list[Bytes], numbers: set[int]) -> Iterator[tuple[int, Bytes]]:
+    """No method: a cycle of references would keep a finished leg in memory until Python collects garbage."""
+    *earlier, (own_first, _) = legs
+    yield from enumerate(head, own_first)
+    for leg in {bisect_right(legs, number, key=itemgetter(0)) - 1 for number in numbers}:
+        if leg < len(earlier):
+            first_batch, first_capture = earlier[leg]
+            batches = route.read_leg(route.waiting_from(first_capture, Reading()))
+            yield from enumerate((batch.data for batch in batches), first_batch)
 
 
 def _cleared(traffic: Traffic) -> Traffic:

@@ -30,9 +30,6 @@ class WorkerLostError(Exception):
 class Workers:
     def __init__(self, client: Client, inputs: Sequence[Path] = ()) -> None:
         """Each worker must be able to read the `inputs`."""
-        for path in inputs:
-            if not path.is_file():
-                raise InputError(f"a cluster's workers read files by their paths, and '{path}' is no file")
         self._client, self._sizes = client, {str(path.absolute()): path.stat().st_size for path in inputs}
         self._checked: set[str] = set()
         self._jobs = Counter[str]()
