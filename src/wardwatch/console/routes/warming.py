@@ -1,5 +1,6 @@
 """Does at the start, in the background, what would make the first visit to a page slow."""
 
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from threading import Thread
@@ -20,6 +21,7 @@ def _warm(app: FastAPI) -> None:
     with suppress(InputError):  # a damaged file is reported by the page that needs it
         if (knowledge := knowledge_of(app.state.site)) and (model := site_model(app.state.site)):
             opinion_on(model, knowledge.learned.table("flows").head(25))  # loads the trees' kernels
+    gc.freeze()  # or each full collection walks the libraries' objects, and holds up a page for 0.1 s
 
 
 @asynccontextmanager
