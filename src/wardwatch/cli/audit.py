@@ -6,20 +6,17 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option, Typer
+from typer import Option
 
 from wardwatch.cli.capture_options import SiteFolder
 from wardwatch.cli.scanning import open_site
 from wardwatch.files import check_output, replacing
 from wardwatch.text import FORMULA, rfc3339
 
-app = Typer()
-
 Format = StrEnum("Format", ["text", "json", "csv"])
 _FIELDS = ("number", "time", "actor", "origin", "action", "subject", "detail")
 
 
-@app.callback(invoke_without_command=True, subcommand_metavar="")
 def audit(
     site: SiteFolder,
     since: Annotated[
