@@ -31,6 +31,11 @@ def split_row(line: str, separator: str) -> list[str]:
         return []
 
 
+def keys_in(json: bytes, followed_by: bytes = b"") -> list[str]:
+    keys = re.findall(rb'"([\w.@]{1,40})"\s*:\s*' + followed_by, json)
+    return [key.decode() for key in dict.fromkeys(keys)]
+
+
 class ZeekText:
     """Logs that were joined with `cat` have a new header in the middle."""
 
@@ -54,7 +59,7 @@ class ZeekText:
         separator = self._fields[1].decode("ascii", "ignore") or "\t"
         names = self._fields[2].decode(errors="replace").split(separator)
         names[-1] = names[-1].split(LABEL_GAP)[0]
-        cells = _read(block, names, self._kind, separator, None, ["-", "(empty)"])
+        cells = _read(block, names, self._kind, separator, None, is_zeeks=True)
         first = pl.col("first_cell").fill_null("").str.strip_chars(" \r\ufeff")
         if (
             cells["ts"].has_nulls() or cells["src_addr"].has_nulls()
@@ -83,9 +88,9 @@ class Delimited:
             tidy = pl.col("line").str.replace_all(f'({re.escape(self._separator)}) +"', '$1"')
             lines = lines.select(line=pl.when(balanced).then(tidy).otherwise(pl.lit("?")))
         try:
-            cells = _read(_text(lines), self._names, self._kind, self._separator, '"', [])
+            cells = _read(_text(lines), self._names, self._kind, self._separator, '"')
         except pl.exceptions.ComputeError:
-            cells = _read(_text(lines), self._names, self._kind, self._separator, None, [])
+            cells = _read(_text(lines), self._names, self._kind, self._separator, None)
         text = pl.all().str.strip_chars(" \t\xa0")
         if self._separator != ",":
             text = text.str.replace(r"^([\d:/ .-]*\d),(\d+([eE][-+]?\d+)?)$", "$1.$2")
@@ -101,26 +106,27 @@ class Delimited:
 class JsonLines:
     row_end = b"\n"
 
-    def __init__(self, kind: type[Format], keys: Sequence[str]) -> None:
+    def __init__(self, kind: type[Format], head: bytes) -> None:
         """A key that the first rows lack may come later, in any of its spellings."""
-        self._kind, seen = kind, kind.meanings(keys)
-        self._keys = {
-            meaning: list(
-                dict.fromkeys([*(others or meaning).split(), *([seen[meaning]] if meaning in seen else [])])
+        seen, quoted = kind.meanings(keys_in(head)), keys_in(head, followed_by=b'"')
+        self._keys: dict[str, list[str]] = {}
+        self._schema: dict[str, pl.DataType] = {}
+        for meaning, others in kind.spellings.items():
+            spellings = (others or meaning).split()
+            keys = (
+                [seen[meaning]]
+                if meaning in seen
+                else [*spellings, *(key.replace(".", "_") for key in spellings)]
             )
-            for meaning, others in kind.spellings.items()
-        }
-        for keys in self._keys.values():
-            keys += [
-                key.replace(".", "_") for key in keys if "." in key and key.replace(".", "_") not in keys
-            ]
+            # Numbers are not turned into text and back, which would take as long as all the rest.
+            is_number = meaning in kind.numbers and meaning in seen and seen[meaning] not in quoted
+            self._keys[meaning] = list(dict.fromkeys(keys))
+            self._schema |= dict.fromkeys(
+                keys, pl.Float64() if is_number else kind.nested.get(meaning, pl.String())
+            )
 
     def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
-        schema = {
-            key: self._kind.nested.get(meaning, pl.String())
-            for meaning, keys in self._keys.items()
-            for key in keys
-        }
+        schema = self._schema
         try:
             cells = pl.read_ndjson(block, schema=schema, ignore_errors=True)
         except pl.exceptions.PolarsError:
@@ -132,7 +138,7 @@ class JsonLines:
                 .select(line=pl.when(sound).then(line).otherwise(pl.lit("{}")))
             )
             cells = pl.read_ndjson(_text(lines), schema=schema, ignore_errors=True)
-        yield cells.select(pl.coalesce(keys).alias(meaning) for meaning, keys in self._keys.items())
+        yield cells.select(pl.coalesce(keys).alias(meaning) for meaning, keys in self._keys.items()).rechunk()
 
 
 class JsonArray(JsonLines):
@@ -157,7 +163,12 @@ def _text(lines: pl.DataFrame) -> bytes:
 
 
 def _read(
-    block: bytes, names: list[str], kind: type[Format], separator: str, quote: str | None, nulls: list[str]
+    block: bytes,
+    names: list[str],
+    kind: type[Format],
+    separator: str,
+    quote: str | None,
+    is_zeeks: bool = False,
 ) -> pl.DataFrame:
     meanings = kind.meanings(names)
     columns = [
@@ -166,15 +177,20 @@ def _read(
         else pl.lit(None, pl.String).alias(meaning)
         for meaning in kind.spellings
     ]
+    # Zeek's own numbers need no tidying. A time may be a date, and the first cell tells what a line is.
+    numbers = {
+        names.index(meanings[name]) for name in kind.numbers if is_zeeks and name in meanings and name != "ts"
+    } - {0}
     # Polars takes the number of columns from the first line, so one of the right width goes before the rows.
     cells = pl.scan_csv(
         separator.join("x" * len(names)).encode() + b"\n" + block,
         has_header=False,
-        schema={str(place): pl.String for place in range(len(names))},
+        schema={str(place): pl.Float64 if place in numbers else pl.String for place in range(len(names))},
+        ignore_errors=is_zeeks,
         separator=separator,
         quote_char=quote,
         comment_prefix="#",
-        null_values=nulls or None,
+        null_values=["-", "(empty)"] if is_zeeks else None,
         truncate_ragged_lines=True,
         encoding="utf8-lossy",
     )

@@ -17,10 +17,11 @@ class Format(ABC):
     spellings: ClassVar[Mapping[str, str]]
     needed: ClassVar[tuple[str, ...]]  # the columns by which the format is recognised
     nested: ClassVar[Mapping[str, pl.DataType]] = {}  # the types of those that are objects in JSON
+    numbers: ClassVar[Collection[str]] = ()  # those that may come as floats
 
     @abstractmethod
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:
-        """`cells` has every column of `spellings` as text, which is null where the log has none."""
+        """`cells` has every column of `spellings` as text or one of those types. It is null where the log has none."""
 
     @classmethod
     def meanings(cls, names: Collection[str]) -> dict[str, str]:

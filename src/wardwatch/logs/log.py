@@ -32,6 +32,8 @@ class Content:
 
     def read(self, most: int) -> bytes:
         """Empty at the end."""
+        if not self.is_packed and self._file.seekable():
+            return self._file.read(most)
         room, filled = memoryview(bytearray(min(most, HEAD_BYTES << 4))), 0
         parts = []
         try:
@@ -82,7 +84,9 @@ class TextLog:
         end = data.rfind(self._dialect.row_end) + 1
         if not end and len(self._unread) + len(data) > MAX_ROW_BYTES:
             raise InputError(f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MB")
-        block, self._unread = (self._unread + data[:end], data[end:]) if end else (b"", self._unread + data)
+        block, self._unread = (
+            (self._unread + memoryview(data)[:end], data[end:]) if end else (b"", self._unread + data)
+        )
         return self._read(block)
 
     def finish(self, cut_off: bool = False) -> Harvest:

@@ -36,7 +36,8 @@ def in_order(parts: Iterable[pl.DataFrame], rows_in_memory: int = ROWS_IN_MEMORY
 
 
 def _sorted(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    return joined(parts).sort("at", maintain_order=True)
+    rows = joined(parts)
+    return rows if rows["at"].is_sorted() else rows.sort("at", maintain_order=True)
 
 
 def _spilled(run: pl.DataFrame, spill: IO[bytes]) -> list[_Piece]:

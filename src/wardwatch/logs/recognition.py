@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wardwatch.errors import InputError
 from wardwatch.logs import argus, nfdump
 from wardwatch.logs.cicflowmeter import CicFlowMeter
-from wardwatch.logs.dialects import Delimited, Dialect, JsonArray, JsonLines, ZeekText, split_row
+from wardwatch.logs.dialects import Delimited, Dialect, JsonArray, JsonLines, ZeekText, keys_in, split_row
 from wardwatch.logs.flow_files import FlowFile
 from wardwatch.logs.format import Format
 from wardwatch.logs.suricata import Suricata
@@ -19,7 +19,6 @@ PARQUET_MAGIC = b"PAR1"
 _TABLES: tuple[type[Format], ...] = (FlowFile, Zeek, CicFlowMeter, argus.Argus, nfdump.Nfdump)
 _LINES_ABOVE_HEADER = 30
 _BOM = b"\xef\xbb\xbf"
-_JSON_KEY = re.compile(rb'"([\w.@]{1,40})"\s*:')
 _CONVERTED_BY = (
     (rb"\A(\x0c\xa5[\x01\x02]\x00|\xa5\x0c\x00[\x01\x02])", "nfdump's binary file", nfdump.COMMAND),
     (
@@ -77,7 +76,7 @@ def _json(head: bytes) -> Recognised | None:
     assert opening
     if not (opening[1] or opening[2] or re.search(rb"\A(\xef\xbb\xbf)?\s*\{|\A.*\n\{", head)):
         return None
-    keys = list(dict.fromkeys(key.decode() for key in _JSON_KEY.findall(head)))
+    keys = keys_in(head)
     spread = bool(opening[1] or opening[2])
     if Suricata.fits(keys) and spread:
         raise InputError("EVE has one record a line; put it back so with: jq -c '.[]? // .' FILE")
@@ -87,7 +86,7 @@ def _json(head: bytes) -> Recognised | None:
         kind = Zeek
     if kind is None:
         return None
-    return Recognised(kind(), (JsonArray if spread else JsonLines)(kind, keys), 3 * head.startswith(_BOM))
+    return Recognised(kind(), (JsonArray if spread else JsonLines)(kind, head), 3 * head.startswith(_BOM))
 
 
 def _table(head: bytes) -> Recognised | None:

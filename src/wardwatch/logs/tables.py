@@ -12,22 +12,27 @@ from wardwatch.logs.harvest import optional
 from wardwatch.protocols.messages import MESSAGE
 
 _SIDES = ("src", "dst")
+_BLOCK_ROWS = 4096  # that stay in the cache while each of their fields is written
 
 
 def table_of(frame: pl.DataFrame, row: np.dtype, prefix: str = "") -> Table:
     """A field that is null or has no column is zero, or NaN. A count that is too large for its field fills it."""
-    table = np.zeros(frame.height, row)
+    table, fields = np.zeros(frame.height, row), {}
     for name in row.names or ():
         column, field = frame.get_column(prefix + name, default=None), row[name]
         if column is None or column.null_count() == len(column):
             if field.kind == "f":
-                table[name] = np.nan
+                fields[name] = np.broadcast_to(np.float32(np.nan), frame.height)
         elif field.kind == "f":
-            table[name] = column.cast(pl.Float32).to_numpy()
+            fields[name] = column.cast(pl.Float32).to_numpy()
         else:
-            values = column.fill_null(strategy="zero").to_numpy()
+            values = (column.fill_null(strategy="zero") if column.has_nulls() else column).to_numpy()
             narrows = field.kind == "u" and values.itemsize > field.itemsize
-            table[name] = values.clip(0, np.iinfo(field).max) if narrows else values
+            fields[name] = values.clip(0, np.iinfo(field).max) if narrows else values
+    targets = [(table[name], values) for name, values in fields.items()]
+    for start in range(0, frame.height, _BLOCK_ROWS):
+        for target, values in targets:
+            target[start : start + _BLOCK_ROWS] = values[start : start + _BLOCK_ROWS]
     return table
 
 

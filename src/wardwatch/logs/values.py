@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from wardwatch.capture.packets import ACK, FIN, ICMPV6, PSH, RST, SYN, URG
+from wardwatch.capture.packets import ACK, FIN, ICMPV6, PSH, RST, SECOND, SYN, URG
 from wardwatch.flows.schema import PROTOCOL_NAMES
 from wardwatch.protocols.messages import App
 from wardwatch.readers.times import parse_times
@@ -49,6 +49,10 @@ def nanoseconds(seconds: pl.Expr) -> pl.Expr:
 
 def times(cells: pl.Series, day_first: bool | None = None) -> pl.Series:
     """Nanoseconds since 1970."""
+    if cells.dtype == pl.Float64:
+        time = pl.col("time")  # in seconds, or else in milliseconds
+        seconds = pl.when(time * SECOND > _YEAR_2200).then(time / 1000).otherwise(time)
+        return cells.to_frame("time").select(nanoseconds(seconds)).to_series()
     example = next(iter(cells.drop_nulls().head(1)), "0")
     if re.fullmatch(r"\d{1,10}(\.\d*)?", example):
         read = cells.to_frame("time").select(nanoseconds(number("time"))).to_series()
@@ -73,7 +77,7 @@ def protocols(cells: pl.Series) -> pl.Series:
 
 
 def port(name: str) -> pl.Expr:
-    return count(name).cast(pl.UInt16, strict=False)
+    return pl.col(name).cast(pl.Float64, strict=False).cast(pl.UInt16, strict=False)
 
 
 def named_ports(cells: pl.Series) -> pl.Series:

@@ -63,6 +63,9 @@ class Zeek(Format):
         **dict.fromkeys(("query", "qtype", "answers", "server_name", "auth_attempts", "auth_success"), ""),
         **dict.fromkeys(("mac", "assigned_addr", "assigned_ip", "host_name", "client_software"), ""),
     }
+    numbers: ClassVar = {"ts", "src_port", "dst_port", "duration"} | {
+        name for name in spellings if name.endswith(("_bytes", "_pkts"))
+    }
     needed = ("ts", "src_addr", "dst_addr")
 
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:
@@ -119,13 +122,13 @@ def _read_connections(harvest: Harvest, rows: pl.DataFrame) -> None:
         port("dst_port"),
         port("vlan"),
         end=pl.col("start") + nanoseconds(duration),
-        icmp_type=port("src_port"),
-        icmp_code=port("dst_port"),
         app=apps(rows["service"]),
         answered=pl.when(~is_tcp).then(pl.col("conn_state").is_in(["SF", "SHR"])),
         **sides,
     )
-    harvest.add_flows(flows.collect(engine="in-memory"))
+    harvest.add_flows(
+        flows.with_columns(icmp_type="src_port", icmp_code="dst_port").collect(engine="in-memory")
+    )
 
 
 def _read_dns(harvest: Harvest, rows: pl.DataFrame) -> None:
