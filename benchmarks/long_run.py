@@ -21,7 +21,7 @@ from wardwatch.simulate import attacks, frames
 from wardwatch.simulate.frames import Host
 from wardwatch.simulate.recording import MIDNIGHT, Recording
 
-DAY, DEVICES, FLOWS_A_DAY, SCANS_A_DAY = 86_400, 200, 100_000, 24
+DAY, DEVICES, FLOWS_A_DAY, SCANS_A_DAY = 86_400, 200, 30_000, 24
 ROUTER = "02:00:00:00:00:01"
 TARGET = Host("10.0.0.2", "02:00:00:00:01:02")
 

@@ -30,6 +30,8 @@ class Listener:
         """A full disk, or a reader that has gone away, must not stop detection."""
         try:
             yield
+        except BrokenPipeError:
+            pass
         except OSError as error:
             with suppress(OSError):
                 self.warning(str(error))

@@ -9,7 +9,7 @@ from wardwatch.devices.device import Device
 from wardwatch.flows.traffic import Traffic
 from wardwatch.incidents.incident import Incident, group_findings
 from wardwatch.incidents.samples import FLOWS_PER_INCIDENT, FlowSamples
-from wardwatch.live.news import News
+from wardwatch.live.news import News, key_of
 from wardwatch.live.pace import Pace
 from wardwatch.pipeline import Scan, Scanner
 from wardwatch.site.keeper import Keeper
@@ -22,7 +22,7 @@ class Reporter:
     def __init__(self, scanner: Scanner, keeper: Keeper) -> None:
         self._scanner, self._keeper = scanner, keeper
         self._news, self._samples = News(), FlowSamples(scanner.spans_of_interest)
-        self._sampled: dict[str, int] = {}  # how many flows the store has of each incident
+        self._sampled: dict[tuple[str, str], int] = {}  # how many flows the store has of each incident
         self._holders: dict[str, list[Device]] = {}
         self._inventory_pace, self._inventory_until = Pace(10, share=0.01), 0
 
@@ -47,7 +47,11 @@ class Reporter:
         for device in scan.devices:
             for address in device.addresses:
                 self._holders.setdefault(address, []).append(device)
-        news = self._news.changed(scan.incidents, now, final)
+        news = [
+            one
+            for one in self._news.changed(scan.incidents, now, final)
+            if whole or self._news.is_urgent(one)
+        ]
         superseded = self._news.superseded(scan.incidents, news)
         unchanged = [one for one in scan.incidents if self._news.has_kept(one)]
         samples = self._fuller_samples(news + unchanged)
@@ -58,7 +62,7 @@ class Reporter:
         if is_kept:
             self._news.note(news, superseded, now)
             self._sampled = {
-                one.id: len(samples[one.id]) if one.id in samples else self._sampled.get(one.id, 0)
+                key_of(one): len(samples[one.id]) if one.id in samples else self._sampled.get(key_of(one), 0)
                 for one in scan.incidents
             }
         if whole or self._inventory_pace.is_due:
@@ -75,9 +79,10 @@ class Reporter:
 
     def _fuller_samples(self, incidents: list[Incident]) -> dict[str, pl.DataFrame]:
         """Flows count once they have closed, which may be long after their incident last grew."""
-        wanting = [one for one in incidents if self._sampled.get(one.id, 0) < FLOWS_PER_INCIDENT]
+        had = {one.id: self._sampled.get(key_of(one), 0) for one in incidents}
+        wanting = [one for one in incidents if had[one.id] < FLOWS_PER_INCIDENT]
         samples = self._samples.of(wanting) if wanting else {}
-        return {key: flows for key, flows in samples.items() if len(flows) > self._sampled.get(key, 0)}
+        return {key: flows for key, flows in samples.items() if len(flows) > had[key]}
 
     def _keep_inventory(self, devices: list[Device], scored: list[ScoredHour], now: int) -> bool:
         since = min(self._inventory_until, now) - _LATE_TOTALS
