@@ -56,7 +56,7 @@ class News:
 
     def superseded(self, incidents: Sequence[Incident], news: Sequence[Incident]) -> list[Incident]:
         """What the baseline said earlier of traffic that another incident now tells of."""
-        current = set(map(_key, incidents))
+        current = set(map(key_of, incidents))
         return [
             kept
             for key, kept in self._kept.items()
