@@ -9,6 +9,7 @@ import polars as pl
 from wardwatch.baseline.roster import device_key
 from wardwatch.detectors.phrases import size
 from wardwatch.devices.device import Device
+from wardwatch.errors import InputError
 from wardwatch.report.charts import HOUR, Chart, Period, bar_chart
 from wardwatch.site.folder import Site
 from wardwatch.site.learned import Learned
@@ -37,8 +38,11 @@ class Knowledge:
 
 
 def knowledge_of(site: Site) -> Knowledge | None:
-    path = site.learned_path
-    return _knowledge(path, path.stat().st_mtime_ns) if path.exists() else None
+    """None also if the baseline is damaged, which must not keep anyone from reading an incident."""
+    try:
+        return _knowledge(site.learned_path, site.learned_path.stat().st_mtime_ns)
+    except (FileNotFoundError, InputError):
+        return None
 
 
 @lru_cache(maxsize=1)

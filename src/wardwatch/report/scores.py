@@ -10,6 +10,7 @@ import polars as pl
 
 from wardwatch.baseline.surprise import STRONGEST
 from wardwatch.baseline.unlike import coarse
+from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
 from wardwatch.report.behaviour import knowledge_of
 from wardwatch.report.wording import feature_name, plain
@@ -54,10 +55,13 @@ def signs_of(incident: Incident) -> list[Part]:
 
 
 def site_model(site: Site) -> "Model | None":
-    """As it was learned, before any verdicts."""
+    """As it was learned, before any verdicts. None also if its file is missing or damaged."""
     knowledge = knowledge_of(site)
     path = knowledge.learned.model_path if knowledge else None
-    return _loaded(path) if path and path.exists() else None
+    try:
+        return _loaded(path) if path else None
+    except (FileNotFoundError, InputError):
+        return None
 
 
 @lru_cache(maxsize=1)

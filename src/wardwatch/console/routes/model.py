@@ -37,6 +37,8 @@ def model_page(page: CurrentPage, site: CurrentSite) -> Response:
     return page(
         "model",
         learned=learned,
+        damaged=site.learned_path.exists()
+        and not (knowledge and (model or not knowledge.learned.model_path)),
         method=model and model.card.method,
         votes=votes,
         versions=versions,

@@ -2,12 +2,11 @@
 
 import gc
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from threading import Thread
 
 from fastapi import APIRouter, FastAPI
 
-from wardwatch.errors import InputError
 from wardwatch.report.behaviour import knowledge_of
 from wardwatch.report.rendering import environment
 from wardwatch.report.scores import opinion_on, site_model
@@ -18,9 +17,8 @@ def _warm(app: FastAPI) -> None:
     for name in templates.list_templates():
         templates.get_template(name)
     app.openapi()
-    with suppress(InputError):  # a damaged file is reported by the page that needs it
-        if (knowledge := knowledge_of(app.state.site)) and (model := site_model(app.state.site)):
-            opinion_on(model, knowledge.learned.table("flows").head(25))  # loads the trees' kernels
+    if (knowledge := knowledge_of(app.state.site)) and (model := site_model(app.state.site)):
+        opinion_on(model, knowledge.learned.table("flows").head(25))  # loads the trees' kernels
     gc.freeze()  # or each full collection walks the libraries' objects, and holds up a page for 0.1 s
 
 
