@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from tests.store.builders import device, health, incident, mac, packets_of, report, stored, totals, wait_until
 from tests.stored.contents import KEPT, copy_of_site, store_contents
 from tests.stores import PASSWORD, site_at
-from wardwatch.cli.store import app
+from wardwatch.cli.app import app
 from wardwatch.devices.device import Asset
 from wardwatch.errors import InputError
 from wardwatch.settings import Settings, load_settings
@@ -120,7 +120,7 @@ def test_a_stored_site_moves_whole(tmp_path, postgresql, kept):
     before = store_contents(folder)
     with (folder / "site.toml").open("a") as settings:
         settings.write(f"\n[store]\nurl = '{postgresql.emptied()}'\n")
-    moved = CliRunner().invoke(app, ["--site", str(folder)], catch_exceptions=False)
+    moved = CliRunner().invoke(app, ["store", "move", "--site", str(folder)], catch_exceptions=False)
     assert f"{len(before['incidents'])} incidents" in moved.output
     assert store_contents(folder) == before
     assert not (folder / "store.db").exists()

@@ -86,3 +86,14 @@ def test_a_decision_that_cannot_be_audited_is_not_made(any_site, monkeypatch):
     with pytest.raises(InputError):
         Review(any_site).confirm(ID, "engineer")
     assert (stored(any_site)[0].status, Review(any_site).decisions()) == ("open", [])
+
+
+def test_a_suppression_finds_the_old_incidents_of_any_network(any_site):
+    sources = ["10.9.0.1", "10.9.0.10", "10.9.1.1", "10.90.0.1", "fd00::1"]
+    keep(any_site, Results([incident(f"{n}", source=source) for n, source in enumerate(sources)]))
+    hidden = {"10.9.0.1": 1, "10.9.0.0/28": 2, "10.9.0.7/23": 3, "0.0.0.0/0": 4, "FD00:0::/8": 1}
+    review = Review(any_site)
+    for network, count in hidden.items():
+        decision = review.suppress(Scope(sources=(network,)), "a test", "engineer", days=1)
+        assert review.decisions()[-1] == (decision, count)
+        review.undo(decision.number, "engineer")

@@ -19,20 +19,13 @@ from wardwatch.store.audit import record_event
 from wardwatch.store.decisions import COMMENT, CONFIRM, DISMISS, SUPPRESS, Decision
 from wardwatch.store.device_queries import find_device
 from wardwatch.store.incident_queries import search_incidents
-from wardwatch.store.incidents import CONFIRMED, FALSE_ALARM, OPEN, REPEATS_FALSE_ALARM, Reviewed  # noqa: F401
+from wardwatch.store.incidents import FALSE_ALARM, Reviewed
 from wardwatch.store.suppressions import Scope
 from wardwatch.text import printable
 
 DISMISSAL_REASONS = (FALSE_ALARM, "authorised", "duplicate")
 _DETECTORS = {detector.name for detector in (*DETECTORS, BaselineDetector, LearnedModel)} | set(NOTICES)
 MAX_NOTE, MAX_DAYS, MAX_NAME = 2000, 3650, 200
-
-
-class Standing:
-    def __init__(self, connection: Connection, network: str) -> None:
-        judged = incidents.load_judged(connection, network)
-        self.false_alarms = [one.incident for one in judged if one.reason == FALSE_ALARM]
-        self.confirmed = [one.incident for one in judged if one.status == CONFIRMED]
 
 
 class Review:

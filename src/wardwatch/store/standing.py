@@ -3,10 +3,12 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from ipaddress import ip_network
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, or_, select
 
+from wardwatch.detectors.finding import MAX_LISTED
 from wardwatch.incidents.incident import Incident
 from wardwatch.store import incidents, rows, tables
 from wardwatch.store.decisions import COMMENT, CONFIRM, Decision, note_lesson, scopes_in_force
@@ -22,7 +24,7 @@ from wardwatch.store.incidents import (
     SUPPRESSED,
 )
 from wardwatch.store.suppressions import Scope
-from wardwatch.store.words import storable
+from wardwatch.store.words import has_term, storable
 
 _AT_ONCE = 2000
 _table, _decisions = tables.incidents, tables.decisions
@@ -61,13 +63,8 @@ def apply_decision(connection: Connection, network: str, decision: Decision) -> 
     elif decision.undone:
         _lift(connection, decision.number)
     elif decision.scope:
-        parts = {
-            name: storable(decision.scope[name])
-            for name in ("kind", "detector", "subject")
-            if decision.scope[name]
-        }
-        candidates = _table.c.network == network, *(_table.c[name] == value for name, value in parts.items())
-        ids = incidents.ids_where(connection, _table.c.status == OPEN, *candidates)
+        candidates = _table.c.network == network, _table.c.status == OPEN, *_may_be_in(decision.scope)
+        ids = incidents.ids_where(connection, *candidates)
         incidents.revise(connection, JUDGED, dict(outdated(connection, network, ids)))
 
 
@@ -119,6 +116,18 @@ def outdated(
             true = latest.get(incident.id) or standing_of(incident, false_alarms[incident.subject], scopes)
             if true != (one.status, one.reason, one.suppression):
                 yield incident.id, true._asdict()
+
+
+def _may_be_in(scope: Mapping[str, Any]) -> Iterator[ColumnElement[bool]]:
+    """What can be told without reading an incident's document."""
+    yield from (
+        _table.c[name] == storable(scope[name]) for name in ("kind", "detector", "subject") if scope[name]
+    )
+    for texts in scope["sources"], scope["targets"]:
+        networks = [ip_network(text, strict=False) for text in texts]
+        if 0 < len(networks) <= MAX_LISTED and all(network.version == 4 for network in networks):
+            starts = (str(one.network_address).split(".")[: one.prefixlen // 8] for one in networks)
+            yield or_(*(has_term(_table.c.words, f" {'.'.join(octets)}") for octets in starts))
 
 
 def _lift(connection: Connection, suppression: int) -> None:
