@@ -46,6 +46,7 @@ PARTS = {
     },
     **{paper: accuracy("papers", f"-m wardwatch reproduce {paper} --data {{data}}/tables -o {{work}}") for paper in PAPERS},
     "cnn-gru-windows": accuracy("papers", "-m wardwatch compare {data}/tables/wustl-ehms-2020 --methods cnn-gru --split time --binary --seeds 3 --set window=8"),
+    "limits": accuracy("limits", "benchmarks/limits.py", needs=("time",)),
     "speed": Part("benchmarks", "benchmarks/speed.py {data}/captures {work}", needs=("argus", "nfpcapd", "editcap", "time")),
     "console": Part("benchmarks", "benchmarks/console_speed.py {work}"),
     "large-site": Part("benchmarks", "benchmarks/large_site.py {work}", needs=("time",)),
