@@ -93,7 +93,8 @@ def test_a_list_finds_contacts_in_a_log(tmp_path):
         query(5, "notbad.example"),
     ]
     result = scan(
-        written(tmp_path, json_lines(rows)), settings=listing(tmp_path, "203.0.113.0/24\nbad.example\n")
+        written(tmp_path, json_lines(rows)),
+        settings=listing(tmp_path, "203.0.113.0/24\nbad.example\n10.0.0.0/8\n"),
     )
     assert graded(result) == [
         ("beacon", "10.0.0.1", "high"),

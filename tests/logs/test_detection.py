@@ -63,6 +63,10 @@ SCENARIOS = {
         [conn(n / 9, dst=f"10.0.1.{n}", history="^hCadCf", conn_state="SHR", orig_pkts=0) for n in range(99)],
         [],
     ),
+    "nor those of its resolver": (
+        [conn(0, dst=f"198.{n}.0.1", port=53, proto="udp", history="Cd", orig_pkts=0) for n in range(250)],
+        [],
+    ),
     "a DNS tunnel": ([query(n, f"{n:03}{'a1' * 28}.example.com") for n in range(25)], ["dns-tunnel"]),
     "guessing over SSH": (
         [query(n, None) | {"qtype": None, "auth_attempts": 3, "auth_success": False} for n in range(8)],

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 from datetime import UTC, datetime
 from ipaddress import ip_address
 
@@ -172,6 +173,14 @@ def test_a_gzipped_log_that_is_cut_off_gives_its_whole_rows(tmp_path):
 def test_what_cannot_be_read_is_refused_with_the_cause(content, advice, tmp_path):
     with pytest.raises(InputError, match=advice):
         flows_in(tmp_path, content)
+
+
+def test_a_log_may_come_through_a_pipe_of_the_shell():
+    reading, writing = os.pipe()
+    os.write(writing, tsv(ROWS).encode())
+    os.close(writing)
+    assert scan(f"/dev/fd/{reading}").summary.flows == len(ROWS)
+    os.close(reading)
 
 
 def test_captures_and_logs_do_not_mix(tmp_path):

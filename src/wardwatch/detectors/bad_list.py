@@ -12,12 +12,12 @@ from wardwatch.detectors.counting import CountingDetector
 from wardwatch.detectors.finding import Finding, Severity, Technique
 from wardwatch.detectors.indicators import Indicators
 from wardwatch.detectors.ledger import Case
-from wardwatch.detectors.phrases import CHECK_WITH_STAFF, between, counted, span
+from wardwatch.detectors.phrases import CHECK_WITH_STAFF, between, span
 from wardwatch.detectors.signs import IS_ICMP_ERROR
 from wardwatch.flows.state import State
 from wardwatch.flows.traffic import Traffic
 from wardwatch.protocols.messages import Kind
-from wardwatch.settings import Settings
+from wardwatch.settings import PRIVATE_NETWORKS, Settings
 
 
 class Contact(IntEnum):
@@ -50,7 +50,8 @@ class BadList(CountingDetector):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._indicators = Indicators(settings.signatures.lists) if settings.signatures.lists else None
+        lists = settings.signatures.lists
+        self._indicators = Indicators(lists, (*settings.inside, *PRIVATE_NETWORKS)) if lists else None
 
     def advance(self, traffic: Traffic) -> None:
         if self._indicators:
@@ -58,7 +59,7 @@ class BadList(CountingDetector):
 
     def events(self, traffic: Traffic) -> pl.LazyFrame:
         assert self._indicators
-        flows = traffic.activity.filter(pl.col("protocol") != ARP)
+        flows = traffic.activity.filter(pl.col("protocol") != ARP, ~pl.col("to_group"))
         flows = flows.with_columns(
             self._indicators.list_of_addresses(flows[end]).alias(f"{end}_list") for end in ("src", "dst")
         )
@@ -95,7 +96,7 @@ class BadList(CountingDetector):
         if case["contact"] == Contact.NAMED:
             entries = case.values["entry"]
             domains = " and ".join(entries.top) if entries.count <= 2 else f"{entries} domains"
-            return f"{host} asked for {domains}, listed in {lists}, {counted(case['events'], 'time')} in {span(case)}."
+            return f"{host} asked for {domains}, listed in {lists}, over {span(case)}."
         if case["contact"] == Contact.CALLED:
             return f"{host} contacted {case.hosts('dst', 'addresses')}, listed in {lists}, over {span(case)}."
         peers = (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from wardwatch.addresses import address_number, address_range
+from wardwatch.addresses import Network, address_number, address_range
 from wardwatch.errors import InputError
 
 MAX_LIST_BYTES = 64 << 20
@@ -26,14 +26,16 @@ _Range = tuple[int, int]
 
 
 class Indicators:
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[Path], own: Sequence[Network] = ()) -> None:
+        """A range that takes in a whole network of our `own` is left out: feeds for firewalls list the private ones."""
+        spans = [address_range(network) for network in own if network.num_addresses > 1]
         ranges: list[tuple[int, int, str]] = []
         self._domains: dict[str, str] = {}
         for path in paths:
             for entry in _entries(path):
                 if isinstance(entry, str):
                     self._domains.setdefault(entry, path.name)
-                else:
+                elif not any(entry[0] <= span[0] and span[-1] <= entry[1] for span in spans):
                     ranges.append((*entry, path.name))
         table = pl.DataFrame(ranges, {"low": pl.UInt128, "high": pl.UInt128, "list": pl.String}, orient="row")
         # Of the ranges that start at or before an address, the one that reaches furthest holds it if any does.

@@ -7,7 +7,7 @@ import polars as pl
 from wardwatch.capture.packets import SECOND
 from wardwatch.logs.format import Format
 from wardwatch.logs.harvest import Harvest
-from wardwatch.logs.values import count, nanoseconds, number, port, protocols, times
+from wardwatch.logs.values import count, dates, nanoseconds, number, port, protocols
 
 _MONTH_FIRST = r"^\d\d?[-/](1[3-9]|[23]\d)[-/]"
 
@@ -37,7 +37,7 @@ class CicFlowMeter(Format):
         # Version 3 prints the first packet's flags in another order than its header: SYN and PSH change places.
         in_place = (count("syn") != count("fwd_psh_flags")) | (count("psh") > 1)
         self._flags_in_place |= cells.select(in_place.any()).item()
-        start = times(cells["timestamp"], self._day_first)
+        start = dates(cells["timestamp"], self._day_first)
         # A spreadsheet drops the seconds, and a minute's flows in one second would look like a flood.
         whole_minutes = not cells["timestamp"].str.contains(r":\d\d:|^[\d.]+$").any()
         flows = cells.select(

@@ -44,7 +44,7 @@ def completed(flows: pl.DataFrame) -> pl.DataFrame:
     ]
     flows = flows.with_columns(
         *(optional(flows, name) for name in wanted),
-        *(optional(flows, name, pl.Boolean) for name in ("one_way", "opened", "answered")),
+        *(optional(flows, name, pl.Boolean) for name in ("one_way", "opened")),
     ).with_columns(
         pl.coalesce(f"{side}_tcp_flags", f"{side}_signs").cast(pl.UInt8).alias(f"{side}_signs")
         for side in _SIDES
@@ -107,8 +107,6 @@ def _packets(side: str) -> pl.Expr:
     spoke = (signs > 0).fill_null(False)
     if side == "src":
         spoke |= pl.col("dst_packets").fill_null(0) == 0
-    else:
-        spoke |= given.is_null() & pl.col("answered").fill_null(False)
     return pl.max_horizontal(pl.coalesce(given, half, (payload + 999) // 1000), spoke).cast(pl.Int64)
 
 

@@ -12,6 +12,7 @@ from wardwatch.readers.layout import LABEL_GAP
 
 _ZEEK_FIELDS = re.compile(rb"#fields(.)([^\r\n]*)")
 _NFDUMP_SUMMARY = r"^(Summary|No matching flows|flows\Wbytes\Wpackets|\d+(\W\d+){5}\W*$)"
+_GAPS = " \xa0\u202f'"  # between groups of digits
 _BETWEEN_OBJECTS = re.compile(rb"\}[^{}\"]*\{")
 
 
@@ -92,15 +93,11 @@ class Delimited:
         except pl.exceptions.ComputeError:
             cells = _read(_text(lines), self._names, self._kind, self._separator, None)
         text = pl.all().str.strip_chars(" \t\xa0")
-        if self._separator != ",":
-            text = text.str.replace(r"^([\d:/ .-]*\d),(\d+([eE][-+]?\d+)?)$", "$1.$2")
-        elif quoted:
-            text = (
-                pl.when(text.str.contains(r"^\d{1,3}(,\d{3})+(\.\d*)?$"))
-                .then(text.str.replace_all(",", ""))
-                .otherwise(text)
-            )
-        yield cells.drop("first_cell").select(pl.when(text != "").then(text))
+        cells = cells.drop("first_cell").select(pl.when(text != "").then(text))
+        decimal_commas = self._separator != "," and lines["line"].str.contains(r"\d,\d").any()
+        if quoted or decimal_commas or lines["line"].str.contains(rf"\b\d{{1,3}}[{_GAPS}]\d{{3}}\b").any():
+            cells = cells.with_columns(_plain_numbers(decimal_commas))
+        yield cells
 
 
 class JsonLines:
@@ -151,6 +148,15 @@ class JsonArray(JsonLines):
         if start >= 0:
             objects = block[start:].translate(None, b"\r\n\t").rstrip(b" ],")
             yield from super().cells(_BETWEEN_OBJECTS.sub(b"}\n{", objects))
+
+
+def _plain_numbers(decimal_commas: bool) -> pl.Expr:
+    """As a spreadsheet may have respelled them."""
+    text = ~pl.selectors.ends_with("_addr")
+    group = f"[{_GAPS}.]" if decimal_commas else f"[{_GAPS},]"
+    is_grouped = text.str.contains(rf"^[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d*)?$")
+    plain = pl.when(is_grouped).then(text.str.replace_all(group, "")).otherwise(text)
+    return plain.str.replace(r"(\d),(\d)", "$1.$2") if decimal_commas else plain
 
 
 def _lines(block: bytes) -> pl.DataFrame:

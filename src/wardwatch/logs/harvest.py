@@ -3,7 +3,7 @@
 A record of a flow has `start`, both addresses and `protocol`, and whichever columns of the flow schema its log gives,
 with times in nanoseconds and addresses in halves. To these a format may add:
 
-    src_signs, dst_signs   the TCP flags that the log implies, where it does not give the flags themselves
+    src_signs, dst_signs   the TCP flags that the log implies, if it does not give them; any but zero says that the side spoke
     opened                 whether a SYN was seen, where that is all that it tells of them
     packets, bytes         of both directions together
     app                    an App

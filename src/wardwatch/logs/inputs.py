@@ -1,5 +1,7 @@
 """Tells logs from captures, by their content."""
 
+import ctypes
+import os
 import sys
 from collections.abc import Sequence
 from io import BufferedReader, BytesIO
@@ -49,6 +51,8 @@ def find_logs(inputs: Inputs) -> FoundLogs:
             found = _logs_in(files_in(path), left_out)
             logs += found
             captures += [] if found else [path]
+        elif "pipe:" in os.path.realpath(path) and path.is_fifo():
+            (logs if is_log(_peek_at_pipe(path)) else captures).append(path)
         elif not path.is_file() or _is_capture(path):
             captures.append(path)
         elif len(given) > 1 and not path.stat().st_size:
@@ -66,6 +70,15 @@ def find_logs(inputs: Inputs) -> FoundLogs:
     more = f" (and {len(left_out) - 1:,} more files)" if len(left_out) > 1 else ""
     unique = {path.resolve(): path for path in logs}
     return FoundLogs(list(unique.values()), [f"left out {reason}{more}" for reason in left_out[:1]])
+
+
+def _peek_at_pipe(path: Path) -> bytes:
+    """For the shell's `<(command)` on Linux, whose tee(2) copies from a pipe and takes nothing out."""
+    reading, writing = os.pipe()
+    with path.open("rb") as pipe, os.fdopen(reading, "rb") as copy:
+        ctypes.CDLL(None).tee(pipe.fileno(), writing, ctypes.c_size_t(HEAD_BYTES), 0)
+        os.close(writing)
+        return copy.read()
 
 
 def _is_capture(path: Path) -> bool:

@@ -9,6 +9,7 @@ from wardwatch.logs.format import Format
 from wardwatch.logs.harvest import Harvest
 from wardwatch.logs.values import (
     count,
+    dates,
     flags_of,
     for_each_distinct,
     mac,
@@ -16,7 +17,6 @@ from wardwatch.logs.values import (
     number,
     port,
     protocols,
-    times,
 )
 
 COMMAND = "nfdump -r {} -o json"
@@ -52,8 +52,8 @@ class Nfdump(Format):
 
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:
         rows = cells.with_columns(
-            start=times(cells["start"]),
-            end=times(cells["end"]),
+            start=dates(cells["start"]),
+            end=dates(cells["end"]),
             protocol=protocols(cells["proto"]),
             flags=for_each_distinct(cells["flags"], _flags),
         )

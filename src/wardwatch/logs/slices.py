@@ -14,7 +14,8 @@ from wardwatch.wire import ADDRESSES
 # Flows whose pace a detector of floods weighs are cut as finely as the meter reports. For others, the baseline's
 # five minutes need no more than this.
 _FINE_STEP, _COARSE_STEP = 2 * SECOND, 150 * SECOND
-_PACKETS_PER_FINE_SLICE = 3
+# A slow flow needs fewer: so many packets make no flood. For TCP they are the retries of one honest attempt.
+_FEWEST_IN_SLICE, _MOST_IN_SLICE, _SLICES_WANTED = 3, 24, 100
 _PACKETS_PER_ANSWER = 100
 _OPEN_FOR_A_WHILE = 10 * SECOND  # a longer connection is seen open before it is seen closed
 _FIRST_PAYLOAD_BYTES = 256  # a connection's first exchange comes at once, however long it then idles
@@ -69,7 +70,13 @@ def _planned(flows: pl.DataFrame) -> pl.DataFrame:
         one_sided | protocol.is_in([ICMP, ICMPV6]) | ((protocol == TCP) & (state <= State.HALF_OPEN.value))
     )
     coarse = pl.min_horizontal(packets, length // _COARSE_STEP + 1 + (length >= _OPEN_FOR_A_WHILE))
-    fine = pl.min_horizontal(-(-packets // _PACKETS_PER_FINE_SLICE), length // _FINE_STEP + 1)
+    in_slice = (
+        pl.when(protocol != TCP)
+        .then(packets // _SLICES_WANTED)
+        .fill_null(0)
+        .clip(_FEWEST_IN_SLICE, _MOST_IN_SLICE)
+    )
+    fine = pl.min_horizontal(-(-packets // in_slice), length // _FINE_STEP + 1)
     slices = pl.max_horizontal(pl.when(is_paced & ~pl.col("to_group")).then(fine).otherwise(coarse), 1)
     return (
         flows.lazy()

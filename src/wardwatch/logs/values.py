@@ -8,6 +8,7 @@ from contextlib import suppress
 import polars as pl
 
 from wardwatch.capture.packets import ACK, FIN, ICMPV6, PSH, RST, SECOND, SYN, URG
+from wardwatch.errors import InputError
 from wardwatch.flows.schema import PROTOCOL_NAMES
 from wardwatch.protocols.messages import App
 from wardwatch.readers.times import parse_times
@@ -64,6 +65,13 @@ def times(cells: pl.Series, day_first: bool | None = None) -> pl.Series:
     return read.set((~read.is_between(0, _YEAR_2200)).fill_null(False), None)
 
 
+def dates(cells: pl.Series, day_first: bool | None = None) -> pl.Series:
+    """As `times`, for a sensor whose clock never stands in 1970."""
+    if cells.head(100).str.contains(r"^[3-5]\d{4}\.\d+$").any():
+        raise InputError("its times are a spreadsheet's day numbers; format the cells as dates with seconds")
+    return times(cells, day_first)
+
+
 def protocols(cells: pl.Series) -> pl.Series:
     """By name or number."""
 
@@ -82,7 +90,7 @@ def port(name: str) -> pl.Expr:
 
 def named_ports(cells: pl.Series) -> pl.Series:
     """Numbers, in decimal or after 0x, or the names that /etc/services gives them."""
-    ports = cells.cast(pl.UInt16, strict=False)
+    ports = cells.cast(pl.Float64, strict=False).cast(pl.UInt16, strict=False)
     ports = ports.fill_null(
         cells.str.extract("^0x(.*)").str.to_integer(base=16, dtype=pl.UInt16, strict=False)
     )

@@ -113,7 +113,7 @@ def _read_connections(harvest: Harvest, rows: pl.DataFrame) -> None:
             # Zeek's payload comes from sequence numbers, which a second SYN-ACK can make gigabytes apart.
             f"{side}_payload_bytes": count(f"{end}_bytes").clip(upper_bound=ip_bytes).fill_null(evident),
             f"{side}_mac": mac(pl.col(f"{end}_l2_addr")),
-            f"{side}_signs": pl.when(is_tcp).then(signs),
+            f"{side}_signs": signs,
         }
     flows = rows.lazy().select(
         *notes.ENDS,
@@ -123,7 +123,6 @@ def _read_connections(harvest: Harvest, rows: pl.DataFrame) -> None:
         port("vlan"),
         end=pl.col("start") + nanoseconds(duration),
         app=apps(rows["service"]),
-        answered=pl.when(~is_tcp).then(pl.col("conn_state").is_in(["SF", "SHR"])),
         **sides,
     )
     harvest.add_flows(
