@@ -116,7 +116,9 @@ def _one_way_flows(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _read_alerts(harvest: Harvest, rows: pl.DataFrame) -> None:
-    alerts = rows.unnest("alert", "flow", separator="_").select(
+    rows = rows.unnest("alert", "flow", separator="_")
+    # Reading a capture, Suricata stamps an alert that it raises at a flow's timeout with the capture's first time.
+    alerts = rows.with_columns(start=pl.max_horizontal("start", times(rows["flow_start"]))).select(
         *notes.ENDS,
         port("dst_port"),
         rule=count("alert_signature_id").fill_null(0),
