@@ -49,6 +49,7 @@ PARTS = {
     "limits": accuracy("limits", "benchmarks/limits.py", needs=("time",)),
     "speed": Part("benchmarks", "benchmarks/speed.py {data}/captures {work}", needs=("argus", "nfpcapd", "editcap", "time")),
     "console": Part("benchmarks", "benchmarks/console_speed.py {work}"),
+    "large-store": Part("benchmarks", "benchmarks/large_store.py {work}"),
     "large-site": Part("benchmarks", "benchmarks/large_site.py {work}", needs=("time",)),
     "cluster": Part("benchmarks", "benchmarks/cluster_speed.py {data}/captures {work}"),
     "hl7-rate": Part("benchmarks", "benchmarks/hl7_rate.py"),

@@ -187,7 +187,6 @@ def _queries(now: int) -> dict:
         "one device": (devices.find_device, address_of(50)),
         "its hourly totals": (devices.device_hours, mac_of(50)),
         "map of roles": (devices.role_map,),
-        "links between two roles": (devices.links_between, "pump", "pacs"),
         "the model's days": (load_days,),
     }
 

@@ -126,6 +126,12 @@ def test_flows_that_close_later_are_added_without_a_revision(any_site):
     assert (one.revision, sample["dst_port"].to_list()) == (1, [1, 2])
 
 
+def test_a_full_sample_keeps_its_earliest_flows_and_takes_in_the_latest(any_site):
+    report(any_site, incident(), samples={ID: flows(*range(25))})
+    report(any_site, incident(last=20), samples={ID: flows(*range(100, 125))})
+    assert Review(any_site).incident(ID)[1].equals(flows(*range(12), *range(100, 113)))
+
+
 def test_any_text_from_traffic_can_be_stored(any_site):
     odd = incident(subject="a\0b", summary="\0 " + " ".join(f"é{number}" for number in range(3000)))
     for _ in range(2):

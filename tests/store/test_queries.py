@@ -107,7 +107,6 @@ def test_the_map_follows_a_role_that_is_learned_later(ward):
     report(ward, devices=[device(9, "pacs")])
     links = {(link.client, link.server): link.pairs for link in ask(ward, devices.role_map).links}
     assert links == {("pump", "interface-engine"): 2, ("pump", "outside"): 1, ("pump", "pacs"): 1}
-    assert ask(ward, devices.links_between, "pump", "pacs") == [(mac(2), mac(9), "tcp/2575", True)]
 
 
 def test_an_edit_outlasts_scans_and_a_new_asset_list(ward):

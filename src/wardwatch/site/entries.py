@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from wardwatch.incidents.incident import Incident
 from wardwatch.site.keeping import Results
 from wardwatch.store.devices import DEVICE
-from wardwatch.store.incidents import packed, unpacked
 from wardwatch.store.model_history import ScoredHour
+from wardwatch.store.samples import Sample, packed
 from wardwatch.store.sensors import SensorHealth
 from wardwatch.store.spool import Entry, Kind
 from wardwatch.store.totals import TOTALS
@@ -28,7 +28,7 @@ _DOCUMENTS: dict[Kind, TypeAdapter[Any]] = {
 def entries_of(results: Results, run: str) -> Iterator[Entry]:
     """What a sensor reports is cumulative within one `run`, so only within that does the later replace the earlier."""
 
-    def entry(kind: Kind, key: object, document: object, flows: pl.DataFrame | None = None) -> Entry:
+    def entry(kind: Kind, key: object, document: object, flows: Sample | None = None) -> Entry:
         sample = None if flows is None else packed(flows)
         return Entry(kind, f"{run} {key}", _DOCUMENTS[kind].dump_json(document), sample)
 
@@ -51,12 +51,12 @@ def entries_of(results: Results, run: str) -> Iterator[Entry]:
 def results_of(entries: Iterable[Entry]) -> Iterator[Results]:
     """One for each run, in order: totals of different runs may be of the same traffic, and must not be added up."""
     runs: dict[str, dict[Kind, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    samples: dict[str, dict[str, pl.DataFrame]] = defaultdict(dict)
+    samples: dict[str, dict[str, bytes]] = defaultdict(dict)
     for entry in entries:
         run, _, key = entry.key.partition(" ")
         runs[run][entry.kind].append(_DOCUMENTS[entry.kind].validate_json(entry.document))
         if entry.sample:
-            samples[run][key] = unpacked(entry.sample)
+            samples[run][key] = entry.sample
     for run, parts in runs.items():
         totals = {total[:2]: total for total in parts[Kind.HOURLY_TOTAL]}
         incidents = {

@@ -12,6 +12,7 @@ from wardwatch.site.folder import Site
 from wardwatch.store import devices, intake, model_history, retention, sensors, standing
 from wardwatch.store.incidents import Reviewed
 from wardwatch.store.model_history import ScoredHour
+from wardwatch.store.samples import Sample
 from wardwatch.store.sensors import SensorHealth
 from wardwatch.store.totals import save_hourly_totals
 
@@ -21,7 +22,7 @@ class Results:
     """Keeping the same results twice changes nothing."""
 
     incidents: Sequence[Incident] = ()
-    samples: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # by the incident's id
+    samples: Mapping[str, Sample] = field(default_factory=dict)  # by the incident's id
     devices: Sequence[Device] = ()
     hourly_totals: pl.DataFrame | None = None
     health: SensorHealth | None = None

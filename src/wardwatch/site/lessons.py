@@ -11,6 +11,7 @@ from wardwatch.devices.device import Asset
 from wardwatch.files import replacing
 from wardwatch.site.folder import Site
 from wardwatch.store import decisions, devices, incidents, rows, tables
+from wardwatch.store.samples import unpacked
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -23,7 +24,7 @@ class Lessons:
 
     def judged_flows(self, normal: str) -> list[tuple[str, str, pl.DataFrame]]:
         """Each judged incident's id, its kind or `normal` for a false alarm, and its flows."""
-        return [(key, kind or normal, incidents.unpacked(flows)) for key, kind, flows in self.samples]
+        return [(key, kind or normal, unpacked(flows)) for key, kind, flows in self.samples]
 
 
 _LESSONS = TypeAdapter(Lessons)

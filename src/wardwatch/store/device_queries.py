@@ -13,7 +13,6 @@ from wardwatch.devices.device import CRITICALITIES, Device
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import ALARM
 from wardwatch.store import rows, tables
-from wardwatch.store.device_index import holders_of
 from wardwatch.store.devices import load_devices, stored_ids
 from wardwatch.store.totals import load_hourly_totals
 from wardwatch.store.words import has_term, storable, terms_of
@@ -43,13 +42,6 @@ class RoleLink(NamedTuple):
     server: str
     service: str
     pairs: int  # of a device and a peer. A device's named outside peers count as one
-
-
-class DeviceLink(NamedTuple):
-    device: str
-    peer: str | None  # a device's id, another address, or none for outside peers at large
-    service: str
-    outgoing: bool
 
 
 @dataclass(frozen=True)
@@ -128,24 +120,6 @@ def role_map(connection: Connection, network: str) -> RoleMap:
         pairs[(role, peer_role, service) if outgoing else (peer_role, role, service)] += count
     links = [RoleLink(*link, count) for link, count in pairs.most_common()]
     return RoleMap(_count_roles(connection, network), links)
-
-
-def links_between(
-    connection: Connection, network: str, client: str, server: str, limit: int = 200
-) -> list[DeviceLink]:
-    """Some of the pairs behind the map's links from one role to another."""
-    found: list[Any] = []
-    for role, peer_role, outgoing in (client, server, True), (server, client, False):
-        roles = _links.c.role == storable(role), _links.c.peer_role == storable(peer_role)
-        query = select(*_links.c["device", "peer", "service", "outgoing"]).where(
-            _links.c.network == network, *roles
-        )
-        found += connection.execute(query.where(_links.c.outgoing == outgoing).limit(limit - len(found)))
-    holders = holders_of(connection, network, (row.peer for row in found))
-    return [
-        DeviceLink(device, holders[peer].device if peer in holders else peer or None, service, outgoing)
-        for device, peer, service, outgoing in sorted(map(tuple, found))
-    ]
 
 
 def _count_roles(connection: Connection, network: str, *conditions: ColumnElement[bool]) -> Counter[str]:

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
-from isal import isal_zlib
 from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from wardwatch.errors import InputError
-from wardwatch.flows.files import TIME_FORMAT
-from wardwatch.flows.schema import ClosedFlows, flow_frame
 from wardwatch.incidents.incident import Incident
 from wardwatch.store import rows, tables
+from wardwatch.store.samples import unpacked
 from wardwatch.store.words import storable, words_of
 
 OPEN, CONFIRMED, DISMISSED, SUPPRESSED = STATUSES = ("open", "confirmed", "dismissed", "suppressed")
@@ -96,17 +94,13 @@ def find_incident(connection: Connection, network: str, start_of_id: str) -> Rev
     return load_by_id(connection, [first])[0]
 
 
+def load_sample(connection: Connection, incident_id: str) -> bytes | None:
+    return connection.scalar(select(_table.c.flows).where(_table.c.id == incident_id))
+
+
 def load_flows(connection: Connection, incident_id: str) -> pl.DataFrame | None:
-    sample = connection.scalar(select(_table.c.flows).where(_table.c.id == incident_id))
+    sample = load_sample(connection, incident_id)
     return unpacked(sample) if sample else None
-
-
-def packed(flows: pl.DataFrame) -> bytes:
-    return isal_zlib.compress(flows.write_csv(datetime_format=TIME_FORMAT).encode())
-
-
-def unpacked(sample: bytes) -> pl.DataFrame:
-    return pl.read_csv(isal_zlib.decompress(sample), schema=flow_frame(ClosedFlows.empty()).schema)
 
 
 def columns_of(incident: Incident) -> dict[str, Any]:

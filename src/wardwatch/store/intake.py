@@ -7,11 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import polars as pl
 from sqlalchemy import Connection, select
 
 from wardwatch.incidents.incident import Incident
-from wardwatch.incidents.samples import FLOWS_PER_INCIDENT
 from wardwatch.store import incidents, rows, tables
 from wardwatch.store.decisions import note_lesson, scopes_in_force
 from wardwatch.store.devices import stored_ids
@@ -28,6 +26,7 @@ from wardwatch.store.incidents import (
     Reviewed,
 )
 from wardwatch.store.joining import RECURS_WITHIN, continued, spans
+from wardwatch.store.samples import Sample, is_full, merged, packed
 from wardwatch.store.standing import standing_of
 from wardwatch.store.words import storable
 
@@ -39,7 +38,7 @@ def save_incidents(
     connection: Connection,
     network: str,
     found: Sequence[Incident],
-    samples: Mapping[str, pl.DataFrame],
+    samples: Mapping[str, Sample],
     sensor: str | None = None,
     superseded: Sequence[Incident] = (),
 ) -> list[Reviewed]:
@@ -80,10 +79,10 @@ class _Intake:
         self._taken = {row.id for row in rows.rows_among(connection, select(_table.c.id), _table.c.id, ids)}
         self._opened: set[str] = set()
         self._revised: dict[str, Reviewed] = {}
-        self._flows: dict[str, pl.DataFrame] = {}
+        self._flows: dict[str, bytes] = {}
         self._first_seen_here: set[str] = set()
 
-    def take(self, found: Incident, flows: pl.DataFrame | None) -> Reviewed:
+    def take(self, found: Incident, flows: Sample | None) -> Reviewed:
         related = self._related[found.kind, found.subject]
         false_alarms = [one.incident for one in related.values() if one.reason == FALSE_ALARM]
 
@@ -100,7 +99,7 @@ class _Intake:
             known = self._revise(reviewed(known, joined), event)
         key = known.incident.id
         if flows is not None:
-            self._add_flows(known, flows)
+            self._add_flows(known, packed(flows))
         if self._sensor and self._sensor not in known.sensors:
             known = replace(known, sensors=tuple(sorted((*known.sensors, self._sensor))))
             self._first_seen_here.add(key)
@@ -119,7 +118,7 @@ class _Intake:
     def write(self) -> None:
         connection, now = self._connection, int(time.time())
         revised = [self._row(one, now) for one in self._revised.values()]
-        samples = {key: incidents.packed(flows) for key, flows in self._flows.items()}
+        samples = dict(self._flows)
         opened = [
             row | {"flows": samples.pop(row["id"], None)} for row in revised if row["id"] in self._opened
         ]
@@ -161,20 +160,17 @@ class _Intake:
         self._revised[one.incident.id] = one
         return one
 
-    def _add_flows(self, known: Reviewed, flows: pl.DataFrame) -> None:
+    def _add_flows(self, known: Reviewed, flows: bytes) -> None:
         """A flow closes after its finding, so a sample may come without a revision. One that was judged stays."""
         key, earlier = known.incident.id, self._flows.get(known.incident.id)
         if earlier is None and key not in self._opened:
-            earlier = incidents.load_flows(self._connection, key)
+            earlier = incidents.load_sample(self._connection, key)
         if earlier is None:
             self._flows[key] = flows
             if known.is_judged:
                 note_lesson(self._connection)
-        elif not known.is_judged and (key in self._revised or earlier.height < FLOWS_PER_INCIDENT):
-            half = FLOWS_PER_INCIDENT // 2
-            latest = incidents.unpacked(incidents.packed(flows))  # as precise as the stored ones, to compare
-            both = pl.concat([earlier.head(half), latest, earlier.slice(half)])
-            self._flows[key] = both.unique(maintain_order=True).head(FLOWS_PER_INCIDENT)
+        elif not known.is_judged and flows != earlier and (key in self._revised or not is_full(earlier)):
+            self._flows[key] = merged(earlier, flows)
 
     def _row(self, one: Reviewed, now: int) -> dict[str, Any]:
         plain = {name: getattr(one, name) for name in incidents.OWN_COLUMNS}

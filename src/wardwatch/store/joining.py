@@ -82,7 +82,10 @@ def _joined(old: Incident, new: Incident) -> Incident:
         name: list(dict.fromkeys(getattr(lead, name) + getattr(other, name)))[:MAX_LISTED]
         for name in ("sources", "targets", "devices")
     }
-    others, relations = _other_findings(lead, other), merged_relations(old.relations + new.relations)
+    others = _other_findings(lead, other)
+    relations = (
+        old.relations if old.relations == new.relations else merged_relations(old.relations + new.relations)
+    )
     return replace(
         lead,
         id=old.id,

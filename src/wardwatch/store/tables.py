@@ -127,7 +127,7 @@ incidents = Table(
     Column("last_seen", BigInteger, nullable=False),
     Column("revision", Integer, nullable=False),
     Column("document", JSON, nullable=False),
-    Column("flows", LargeBinary),  # CSV of the flow schema, compressed with zlib
+    Column("flows", LargeBinary),  # see `samples.py`
     Column("stored", BigInteger, nullable=False),
     Column("changed", BigInteger, nullable=False),  # each revision takes the store's next number
     Column("event", String, nullable=False),  # what made the latest revision
