@@ -56,12 +56,12 @@ def scan_and_keep(
 ) -> Scan:
     learned = [LearnedModel(model)] if model else []
     scanner = Scanner(site.settings, learned, baseline=baseline, flows=True, detailed=True)
-    samples = FlowSamples(scanner.spans_of_interest)
+    samples, assets = FlowSamples(scanner.spans_of_interest), site.assets()  # an absent store shows now
     for traffic in scanner.read(open_source(inputs, progress)):
         samples.add(traffic.metered.closed)
         for watch in watchers:
             watch(traffic)
-    result = scanner.result(site.assets())
+    result = scanner.result(assets)
     flows, totals = samples.of(result.incidents), scanner.inventory.hourly_totals()
     scored = baseline.scored_hours if baseline else []
     reviewed, dropped = keep(
