@@ -190,3 +190,27 @@ def test_an_agent_may_offer_later_versions_too(tmp_path):
     request = bytearray(announcements.personal_health_association(bytes(range(8)), bytes(8))[0])
     request[4] |= 0x40
     assert spoken(tmp_path, request).texts(Fact.UDI) == {"0001020304050607"}
+
+
+def test_no_damage_to_these_makes_a_parser_read_outside_its_packet(tmp_path):
+    """The tests run with bounds checks on."""
+    properties = b"\x21\0\x14\x26\0\1k\0\1v\x0b\x81\1\x11\0\0\x0e\x10"
+    properties = bytes([len(properties)]) + properties
+    request, _, query, _ = dicom.find(association(), {dicom.NAME: "*"})
+    samples = [
+        mqtt_packet(0x10, mqtt_text("MQTT") + b"\5\x80\0\x3c" + properties + mqtt_text("a")),
+        PING + mqtt_publish("säng/1", properties + b"72") + mqtt_packet(0x82, b"\0\1\0\0\1#\0"),
+        b"\x0bMSH|^~\\&|A\\T\\E|||||||1|P\rOBX|1|NM|A||+72.\rBTS|\r",
+        presented(0x0207, struct.pack(">2xHH6xHH", 3099, 10, 3358, 0)),
+        request + query,
+    ]
+    recording = Recording()
+    for number in range(2000):
+        damaged = bytearray(recording.random.choice(samples))
+        for _ in range(recording.random.randrange(4)):
+            damaged[recording.random.randrange(len(damaged))] = recording.random.choice(
+                b"\0\1\2\x7f\x80\xff|\\\r"
+            )
+        cut = recording.random.randrange(1, len(damaged) + 1)
+        recording.connect(number, CLIENT, SERVER, 4000).send(damaged[:cut]).send(damaged[cut:]).close()
+    assert written(tmp_path, recording).apps >= {App.MQTT, App.HL7, App.IEEE11073, App.DICOM}
