@@ -13,14 +13,14 @@ from types import SimpleNamespace
 from isal import igzip
 from traffic import PCAP_HEADER, read_frames, write_tiled
 
+from wardwatch.capture.pcap import RECORD_HEADER_BYTES
 from wardwatch.capture.timeline import Timeline
 from wardwatch.cluster import connect
 from wardwatch.flows.meter import BATCH_ROWS
 from wardwatch.flows.source import Packets
 from wardwatch.pipeline import scan
 
-FILES = 16
-RECORD_HEADER_BYTES = 16
+FILES, ROUNDS = 16, 2
 
 
 def write_rotated(captures: Path, folder: Path, packets: int) -> list[Path]:
@@ -41,9 +41,14 @@ def write_rotated(captures: Path, folder: Path, packets: int) -> list[Path]:
 
 
 def timed(work: Callable, *arguments: object) -> SimpleNamespace:
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = work(*arguments)
-    return SimpleNamespace(result=result, wall=time.perf_counter() - wall, cpu=time.process_time() - cpu)
+    """The least of the rounds."""
+    walls, cpus = [], []
+    for _ in range(ROUNDS):
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = work(*arguments)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+    return SimpleNamespace(result=result, wall=min(walls), cpu=min(cpus))
 
 
 def read(folder: Path) -> None:
@@ -59,13 +64,11 @@ def meter(folder: Path) -> None:
 
 def main(captures: Path, folder: Path, packets: int) -> None:
     inputs = write_rotated(captures, folder, packets)
-    scan(inputs[0])  # loads the kernels
     stages = "| Reading | Metering and inspecting | Detectors "
     print(f"| Input | Plain | On the cluster | Speed-up | The client's CPU {stages}|\n{'|---' * 8}|")
     started = time.perf_counter()
     with connect("local") as cluster:
         starting = time.perf_counter() - started
-        scan(cluster.source(inputs[0]))
         for name, path in zip(("pcap", "gzipped pcap"), inputs, strict=True):
             reading, metering, plain = (timed(work, path) for work in (read, meter, scan))
             clustered = timed(lambda path: scan(cluster.source(path)), path)

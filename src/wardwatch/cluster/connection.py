@@ -31,6 +31,8 @@ _LOCAL_CONFIG = {
     # Dask would hold each worker's numeric libraries to one thread, which changes the last digits of sums.
     "distributed.nanny.pre-spawn-environ": {},
 }
+# Ctrl-C reaches the workers too, but it is for this process to stop them.
+_IGNORE_INTERRUPTS = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 class Cluster:
@@ -75,9 +77,8 @@ def _apply(item: Any, job: Callable[[Any], Any]) -> Any:
 def open_cluster(address: str) -> Iterator[Cluster]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(_CLIENT_CONFIG))
-        stack.enter_context(
-            silence_logging_cmgr(logging.CRITICAL)
-        )  # it logs tracebacks of losses that we handle
+        # Dask logs a traceback for each loss that is handled here.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         cluster = Cluster(stack.enter_context(_start(stack) if address == LOCAL else _reach(address)))
         stack.callback(CLUSTER_MAP.reset, CLUSTER_MAP.set(cluster.map))
         yield cluster
@@ -96,6 +97,7 @@ def _start(stack: ExitStack) -> Client:
         memory_limit=None,
         local_directory=stack.enter_context(TemporaryDirectory(prefix="wardwatch-")),
         silence_logs=logging.CRITICAL,
+        preload=[_IGNORE_INTERRUPTS],
     )
     return Client(stack.enter_context(local), set_as_default=False, direct_to_workers=True)
 
@@ -104,9 +106,8 @@ def _reach(address: str) -> Client:
     url = address if "://" in address else f"tcp://{address}"
     require_tls(url, "scheduler")
     security = Security()
-    if url.startswith("tls:") and not all(
-        map(security.get_tls_config_for_role("client").get, ("ca_file", "cert"))
-    ):
+    files = security.get_tls_config_for_role("client")
+    if url.startswith("tls:") and not (files["ca_file"] and files["cert"]):
         raise InputError(
             "a tls:// cluster needs certificates: set distributed.comm.tls.ca-file, .client.cert and "
             ".client.key in Dask's configuration"
