@@ -1,5 +1,6 @@
 """Fills in templates. Every value is escaped, and its control characters are spelled out."""
 
+import inspect
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import jinja2
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors import phrases
 from wardwatch.report import wording
-from wardwatch.text import printable, rfc3339
+from wardwatch.text import printable
 
 STATIC = Path(__file__).with_name("static")
 
@@ -36,26 +37,8 @@ def environment(standalone: bool) -> jinja2.Environment:
     )
     made.globals |= {"link": link, "standalone": standalone, "SECOND": SECOND}
     made.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format, "weight": "{:.2f}".format}
-    for function in (
-        *(phrases.counted, phrases.duration, phrases.size, rfc3339),
-        *(
-            wording.moment,
-            wording.ago,
-            wording.words,
-            wording.heading,
-            wording.plain,
-            wording.sentence,
-            wording.some,
-        ),
-        *(
-            wording.incident_title,
-            wording.device_name,
-            wording.device_mention,
-            wording.measurements,
-            wording.rule,
-        ),
-    ):
-        made.filters[function.__name__] = function
+    made.filters |= {"counted": phrases.counted, "duration": phrases.duration, "size": phrases.size}
+    made.filters |= dict(inspect.getmembers(wording, inspect.isfunction))
     return made
 
 

@@ -1,4 +1,4 @@
-"""Times, amounts and names as pages spell them."""
+"""Times, amounts and names as pages spell them. Each function is also a filter in templates."""
 
 import time
 from collections.abc import Sequence

@@ -19,6 +19,7 @@ from wardwatch.store.sensors import load_sensors
 
 ALARMS_SHOWN = 8
 _SPANS = {"day": (24, HOUR), "week": (56, 3 * HOUR), "month": (30, DAY)}
+_IN_SIGHT = IncidentFilter(statuses=(OPEN, CONFIRMED))
 _OPEN_ALARMS = IncidentFilter(statuses=(OPEN,), severities=tuple(one for one in Severity if one >= ALARM))
 
 router = page_router()
@@ -31,23 +32,16 @@ def overview(page: CurrentPage, site: CurrentSite, span: Literal["day", "week", 
         alarms = incident_queries.search_incidents(connection, network, _OPEN_ALARMS, limit=ALARMS_SHOWN)
         sensors, latest = load_sensors(connection, network), incident_queries.latest_seen(connection, network)
         running = [one for one in sensors if one.state != "stopped" and not one.is_overdue]
-        # A site that only scans captures has no present, so its timeline ends with its latest incident.
+        # A site that only scans captures has no present, so its timeline ends with its latest traffic.
         end = latest if latest and not running else max(time.time_ns(), latest or 0)
         period = Period.ending(end, *_SPANS[span])
         steps = incident_queries.timeline(
-            connection,
-            network,
-            IncidentFilter(statuses=(OPEN, CONFIRMED)),
-            period.start,
-            period.step,
-            len(period.steps),
+            connection, network, _IN_SIGHT, period.start, period.step, len(period.steps)
         )
         keys = [key for one in alarms.items for key in one.incident.devices[:3]]
         devices = device_queries.devices_by_id(connection, network, keys)
-        device_count, losses = (
-            device_queries.search_devices(connection, network, limit=0).total,
-            lost_alarms(connection),
-        )
+        device_count = device_queries.search_devices(connection, network, limit=0).total
+        losses = lost_alarms(connection)
     counts = (
         (number, *count) for number, step in zip(period.steps, steps, strict=True) for count in step.items()
     )
