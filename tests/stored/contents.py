@@ -16,10 +16,14 @@ KEPT = Path(__file__).with_name("kept")
 EXPECTED, ROWS, NEXT_DAY = "expected.json.gz", "rows.parquet", "next-day.pcap.gz"
 
 
-def printed(*arguments):
+def run(*arguments):
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
+    return result.stdout
+
+
+def printed(*arguments):
+    return json.loads(run(*arguments))
 
 
 def copy_of_site(kept, scratch):
@@ -43,6 +47,9 @@ def store_contents(folder):
         },
         "devices": {one["id"]: one for one in printed("devices", *as_json)["devices"]},
         "assets": {key: vars(asset) for key, asset in site.assets().items()},
+        "accounts": printed("users", "list", *as_json),
+        "tokens": printed("users", "tokens", *as_json),
+        "audit": printed("audit", *as_json),
         "hourly_totals": _rows(totals),
     }
 

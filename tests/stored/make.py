@@ -36,6 +36,7 @@ from wardwatch.site.folder import Site
 from wardwatch.site.learning import learn
 from wardwatch.site.review import Review
 from wardwatch.site.scanning import scan_site
+from wardwatch.store.audit import acting_as
 from wardwatch.store.database import FORMATS
 from wardwatch.store.suppressions import Scope
 
@@ -71,9 +72,17 @@ def judge(site):
     review.undo(review.confirm(ids["beacon"], AUTHOR).number, AUTHOR)
     review.dismiss(ids["beacon"], "false-alarm", AUTHOR, "The maker's new update server.")
     review.suppress(Scope("brute-force", sources=(ATTACKER.address,)), "A planned test.", AUTHOR, days=30)
+    review.comment(ids["spoofing"], "Asked the network team.", AUTHOR)
+    review.edit_device(PUMPS[1].mac, Asset(location="Ward 4"), AUTHOR)
+    contents.run("users", "add", "siem", "--no-password", "--site", site.folder)
+    contents.run("users", "token", "siem", "--label", "export", "--site", site.folder)
 
 
+@acting_as(AUTHOR, "command line")
 def make_site(folder, scratch):
+    """Its sensor and its author have fixed names, so that it tells nothing of the machine that made it."""
+    (folder / "site").mkdir()
+    (folder / "site/site.toml").write_text('[sensor]\nname = "ward-3"\n')
     site = Site(folder / "site")
     learn(site, ordinary(0).write(scratch / "day.pcap"))
     site.replace_assets({PUMPS[0].mac: Asset("Pump, bed 1", "Ward 3", "critical")})

@@ -8,7 +8,7 @@ import pytest
 
 from tests.stored import contents
 from tests.stored.contents import EXPECTED, KEPT, NEXT_DAY
-from tests.stored.make import PUMPS
+from tests.stored.make import PUMPS, wanted
 from wardwatch.learning.dataset import flow_schema, make_dataset
 from wardwatch.readers import read_table
 
@@ -45,6 +45,10 @@ def site(kept, tmp_path, monkeypatch):
     since = now() - expected_in(kept)["made"]
     monkeypatch.setattr(time, "time", lambda: now() - since)
     return contents.copy_of_site(kept, tmp_path)
+
+
+def test_each_format_of_this_release_has_a_sample():
+    assert set(wanted()) <= {path.name for path in KEPT.iterdir()}, "run `python -m tests.stored.make`"
 
 
 @each("store-*")
