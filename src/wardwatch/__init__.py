@@ -7,7 +7,7 @@ _NAMES = {
     "errors": "InputError",
     "settings": "Settings load_settings",
     "pipeline": "Scan scan",
-    "flows.export": "write_flows",
+    "sources": "write_flows",
     "devices.asset_table": "read_assets",
     "site.folder": "Site",
     "site.learning": "learn",

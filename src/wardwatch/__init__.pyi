@@ -1,7 +1,6 @@
 from wardwatch.cluster import connect as connect
 from wardwatch.devices.asset_table import read_assets as read_assets
 from wardwatch.errors import InputError as InputError
-from wardwatch.flows.export import write_flows as write_flows
 from wardwatch.learning.comparison import compare as compare
 from wardwatch.learning.dataset import Choices as Choices
 from wardwatch.learning.dataset import make_dataset as make_dataset
@@ -28,5 +27,6 @@ from wardwatch.site.folder import Site as Site
 from wardwatch.site.learning import learn as learn
 from wardwatch.site.review import Review as Review
 from wardwatch.site.scanning import scan_site as scan_site
+from wardwatch.sources import write_flows as write_flows
 
 __version__: str

@@ -4,9 +4,8 @@ import json
 
 import polars as pl
 
-from wardwatch.flows.export import write_flows
-from wardwatch.logs.source import open_logs
 from wardwatch.pipeline import scan
+from wardwatch.sources import write_flows
 
 NOON = 1_767_614_400  # 2026-01-05 12:00:00 UTC
 CLIENT, SERVER, ATTACKER = "10.0.0.10", "10.0.0.20", "10.0.0.66"
@@ -70,7 +69,7 @@ def written(folder, content, name="log"):
 
 
 def flows_in(folder, content):
-    summary = write_flows(open_logs(written(folder, content)), folder / "flows.parquet")
+    summary = write_flows(written(folder, content), folder / "flows.parquet")
     assert summary.rows == summary.flows + sum(summary.skipped.values())
     return pl.read_parquet(folder / "flows.parquet"), summary
 

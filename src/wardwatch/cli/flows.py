@@ -25,13 +25,10 @@ def flows(
     ] = 1,
 ) -> None:
     """Write the two-way flows of captures or logs to a table."""
-    from wardwatch.flows.export import write_flows
-    from wardwatch.logs.source import open_logs
+    from wardwatch.sources import write_flows
 
     with reading_progress() as progress:
-        summary = write_flows(
-            open_logs(inputs, progress) or inputs, output, labels=labels, sample=sample, progress=progress
-        )
+        summary = write_flows(inputs, output, labels=labels, sample=sample, progress=progress)
     counts = {"rows": summary.rows} if summary.lacking else {"packets": summary.packets}
     counts["flows"] = summary.flows
     counts |= {f"skipped as {reason.replace('_', ' ')}": count for reason, count in summary.skipped.items()}

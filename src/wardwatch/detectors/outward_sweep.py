@@ -12,7 +12,7 @@ from wardwatch.protocols.messages import Kind
 from wardwatch.settings import Settings
 
 MAX_NAMED = 100_000
-_MOMENT_TICKS = 1
+_MOMENT_TICKS, _MOST_CHUNKS = 1, 64
 
 
 class OutwardSweep(Sweep):
@@ -61,6 +61,6 @@ class OutwardSweep(Sweep):
             traffic.messages(Kind.PEER_NAME).select(dst="address", named="tick").collect(engine="in-memory")
         )
         if names.height:
-            self._named = pl.concat([self._named, names])
+            self._named = pl.concat([self._named, names], rechunk=self._named.n_chunks() > _MOST_CHUNKS)
         if self._named.height > 2 * MAX_NAMED:
             self._named = self._named.tail(MAX_NAMED)

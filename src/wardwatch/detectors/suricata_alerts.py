@@ -1,4 +1,4 @@
-"""Suricata's alerts, as findings. Of an alert only its rule, its addresses and its port are ever read."""
+"""Suricata's alerts, as findings. Of an alert only its rule, time, addresses and verdict are ever read."""
 
 from dataclasses import replace
 from typing import Any

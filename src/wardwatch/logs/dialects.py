@@ -49,7 +49,7 @@ class ZeekText:
     def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
         start = 0
         while (header := block.find(b"\n#fields", start)) >= 0:
-            yield self._divide(block[start:header])
+            yield self._divide(block[start : header + 1])
             self._fields, start = _ZEEK_FIELDS.match(block, header + 1) or self._fields, header + 1
         yield self._divide(block[start:])
 
@@ -189,7 +189,7 @@ def _read(
     } - {0}
     # Polars takes the number of columns from the first line, so one of the right width goes before the rows.
     cells = pl.scan_csv(
-        separator.join("x" * len(names)).encode() + b"\n" + block,
+        separator.join("x" * len(names)).encode() + b"\n" + block + b"\n" * (not block.endswith(b"\n")),
         has_header=False,
         schema={str(place): pl.Float64 if place in numbers else pl.String for place in range(len(names))},
         ignore_errors=is_zeeks,

@@ -7,24 +7,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wardwatch.capture.packets import ARP, NO_MAC, SECOND
+from wardwatch.capture.packets import SECOND
 from wardwatch.flows.activity import ACTIVITY
-from wardwatch.flows.inspection import SIGHTING_EVERY_TICKS
 from wardwatch.flows.inspector import Messages
 from wardwatch.flows.meter import Metered
 from wardwatch.flows.presence import describe_surroundings
 from wardwatch.flows.schema import ClosedFlows
-from wardwatch.flows.state import ATTEMPT_SLOTS, ATTEMPTS, PRESENCE, PRESENCE_SLOTS, State
+from wardwatch.flows.state import ATTEMPT_SLOTS, ATTEMPTS, PRESENCE, PRESENCE_SLOTS
 from wardwatch.flows.traffic import Traffic
-from wardwatch.grouping import keys_of, number_groups, ranks_of
 from wardwatch.kernels import Table, kernel, record
 from wardwatch.logs.harvest import ALERT, joined
+from wardwatch.logs.sightings import ORDINARY_TTL, Sightings
 from wardwatch.logs.slices import OpenFlows
 from wardwatch.logs.tables import closed_flows, messages_of, table_of
-from wardwatch.protocols.messages import MESSAGE, Kind
-
-_ORDINARY_TTL = 64
-_SPOKEN_PACKETS = 4  # the made-up sender of a flood sends fewer
+from wardwatch.protocols.messages import MESSAGE
 
 
 @dataclass
@@ -46,6 +42,7 @@ class Player:
         self._with_flows, self._batch_rows = with_flows, batch_rows
         self.open_flows, self.tick = OpenFlows(), 0
         self._flows = self._notes = pl.DataFrame(schema={"at": pl.Int64})
+        self._sightings = Sightings()
         self._surroundings = _Surroundings(
             np.zeros(1, record(tick="i8")),
             np.zeros(PRESENCE_SLOTS, PRESENCE),
@@ -80,9 +77,9 @@ class Player:
         activity, messages, alerts = np.empty(0, ACTIVITY), [], pl.DataFrame()
         if due.any():
             slices = self.open_flows.take(due)
-            activity = table_of(slices.with_columns(pl.col("src_ttl").fill_null(_ORDINARY_TTL)), ACTIVITY)
+            activity = table_of(slices.with_columns(pl.col("src_ttl").fill_null(ORDINARY_TTL)), ACTIVITY)
             _describe(self._surroundings, activity)
-            messages.append(_sightings(slices))
+            messages.append(self._sightings.of(activity, slices))
         if notes.height:
             notes = notes.with_columns(tick=pl.col("at") // SECOND)
             alerts = notes.filter(kind=ALERT)
@@ -111,43 +108,3 @@ def _describe(surroundings: _Surroundings, activity: Table) -> None:
         surroundings.meter[0].tick = row.tick
         source.packets, destination.packets = row.src_packets, row.dst_packets
         describe_surroundings(surroundings, row, source, destination, row)  # type: ignore[arg-type]
-
-
-def _sightings(slices: pl.DataFrame) -> pl.DataFrame:
-    """Who spoke, by the inspector's rules: the first and the last time in every two minutes."""
-    state = pl.col("state")
-    answered = (state != State.UNANSWERED.value) & pl.col("src_spoke")
-    converses = (state == State.ANSWERED.value) | (state >= State.ESTABLISHED.value)
-    # With no TTL to tell by, a MAC is its address's own if the flow stayed on the link.
-    alike = (pl.col("src_high") == 0) & (pl.col("src_low") // 256 == pl.col("dst_low") // 256)
-    ttl = pl.when(alike | pl.col("to_group") | (pl.col("protocol") == ARP)).then(_ORDINARY_TTL).otherwise(0)
-    sides, repeats = [], ranks_of(keys_of(slices, ("src_high", "src_low", "tick")))
-    for side, proven in (("src", converses & answered), ("dst", answered)):
-        packets, has_ttl = pl.col(f"{side}_packets"), pl.col(f"{side}_ttl").is_not_null()
-        is_real = (
-            proven
-            | pl.col("to_group")
-            | (pl.col("protocol") == ARP)
-            | (packets + pl.lit(pl.Series(repeats)) >= _SPOKEN_PACKETS)
-        )
-        is_real |= ~pl.col("is_new") | (pl.col("app") > 0) | (converses & (pl.col(f"{side}_payload") > 0))
-        seen = (
-            slices.lazy()
-            .filter(packets > 0, is_real)
-            .select(
-                *("tick", "first", "last", "app"),
-                src_high=f"{side}_high",
-                src_low=f"{side}_low",
-                src_mac=pl.when(has_ttl | (ttl > 0)).then(f"{side}_mac").otherwise(NO_MAC),
-                value=pl.col(f"{side}_ttl").fill_null(ttl),
-                code=proven.cast(pl.UInt16),
-                period=pl.col("tick") // SIGHTING_EVERY_TICKS,
-            )
-            .collect(engine="in-memory")
-        )
-        _, previous, last = number_groups(keys_of(seen, seen.columns[3:]))
-        sides += [
-            seen.filter(previous < 0).with_columns(start="first"),
-            seen[last].with_columns(start="last"),
-        ]
-    return pl.concat(sides).with_columns(kind=pl.lit(Kind.SIGHTING.value, pl.UInt8))

@@ -120,7 +120,6 @@ def _read_alerts(harvest: Harvest, rows: pl.DataFrame) -> None:
     # Reading a capture, Suricata stamps an alert that it raises at a flow's timeout with the capture's first time.
     alerts = rows.with_columns(start=pl.max_horizontal("start", times(rows["flow_start"]))).select(
         *notes.ENDS,
-        port("dst_port"),
         rule=count("alert_signature_id").fill_null(0),
         text=pl.col("alert_signature").fill_null("unnamed rule").str.head(_LONGEST_RULE_NAME),
         category=pl.col("alert_category").fill_null("").str.head(_LONGEST_RULE_NAME),

@@ -27,8 +27,8 @@ def table_of(frame: pl.DataFrame, row: np.dtype, prefix: str = "") -> Table:
             fields[name] = column.cast(pl.Float32).to_numpy()
         else:
             values = (column.fill_null(strategy="zero") if column.has_nulls() else column).to_numpy()
-            narrows = field.kind == "u" and values.itemsize > field.itemsize
-            fields[name] = values.clip(0, np.iinfo(field).max) if narrows else values
+            overflows = field.kind == "u" and values.max() > np.iinfo(field).max
+            fields[name] = values.clip(0, np.iinfo(field).max) if overflows else values
     targets = [(table[name], values) for name, values in fields.items()]
     for start in range(0, frame.height, _BLOCK_ROWS):
         for target, values in targets:
@@ -73,6 +73,7 @@ def _lacking(flows: pl.DataFrame) -> pl.Expr:
 def messages_of(notes: pl.DataFrame) -> Messages:
     """From records with a `tick`."""
     macs = (optional(notes, name).fill_null(NO_MAC) for name in ("src_mac", "dst_mac"))
-    lines = notes.select(optional(notes, "text", pl.String).fill_null("") + "\n").to_series()
-    text = lines.str.join().cast(pl.Binary).item()
+    text = b"\n" * notes.height
+    if "text" in notes.columns:
+        text = notes["text"].fill_null("").str.join("\n").cast(pl.Binary).item() + b"\n"
     return Messages(table_of(notes.with_columns(*macs, time="start"), MESSAGE), np.frombuffer(text, np.uint8))
