@@ -1,5 +1,7 @@
+import resource
 import sqlite3
-from contextlib import closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 
 import polars as pl
 import pytest
@@ -22,6 +24,30 @@ def locked(site):
     with closing(sqlite3.connect(site.store.path)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         yield
+
+
+@contextmanager
+def full_disk():
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_on_a_full_disk_a_site_opens_and_is_read_and_results_wait_for_room(tmp_path):
+    report(site_at(tmp_path / "site"), incident("c", source="10.0.0.3"))
+    with ExitStack() as until_room:
+        until_room.enter_context(full_disk())
+        site = site_at(tmp_path / "site")
+        with Keeper(site) as running, ThreadPoolExecutor(4) as threads:
+            assert not running.keep(Results([incident()], live=True))
+            assert [len(one) for one in threads.map(stored, [site] * 20)] == [1] * 20
+            wait_until(lambda: running.is_blocked)
+            until_room.close()
+            wait_until(lambda: not running.waiting and not running.is_blocked)
+    assert len(stored(site)) == 2
 
 
 def test_it_tells_of_each_revision_once_and_follows_verdicts(any_site):

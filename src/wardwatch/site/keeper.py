@@ -85,6 +85,11 @@ class Keeper:
         return len(self._unspooled)
 
     @property
+    def is_blocked(self) -> bool:
+        """Whether the store takes nothing, so that no new alarm can reach an output."""
+        return self._store_problem is not None
+
+    @property
     def problem(self) -> str | None:
         lost = ", ".join(f"{count:,} {name}" for name, count in list(self._spool.lost.items()))
         problems = (

@@ -1,6 +1,9 @@
 """How each of the two databases is reached, and how its writers take turns."""
 
 import os
+import random
+import sqlite3
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +12,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, event
 from wardwatch.extras import require_extra
 from wardwatch.settings.store import Store
 
-_WAIT_FOR_WRITER_SECONDS = 60
+_WAIT_FOR_WRITER_SECONDS, _BETWEEN_TRIES_SECONDS = 60, 0.05
 _LOG_BYTES = 8 << 20  # to which SQLite's write-ahead log shrinks after a large write
 _WRITERS_LOCK = int.from_bytes(b"wardwtch")
 # So that a server that has vanished is noticed within half a minute, and not after the kernel's quarter of an hour.
@@ -33,12 +36,18 @@ def sqlite_backend(path: Path, stays_open: bool = False) -> Backend:
     # Not `touch`: closing a file drops the locks that this process's other connections hold on it.
     if not path.exists():
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    options = {
-        "timeout": _WAIT_FOR_WRITER_SECONDS,
-        "isolation_level": None,
-    }  # we begin transactions ourselves
     pool = {"max_overflow": -1} if stays_open else {"poolclass": NullPool}
-    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options, **pool)
+    engine = create_engine(URL.create("sqlite", database=str(path)), **pool)
+
+    @event.listens_for(engine, "do_connect")
+    def connect(_: Any, record: Any, *__: Any) -> sqlite3.Connection:
+        connection, record.info["is_alone"] = _connect(path)
+        return connection
+
+    @event.listens_for(engine, "checkin")
+    def let_others_in(_: Any, record: Any) -> None:
+        if record.info.pop("is_alone", False):
+            record.invalidate()
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
@@ -51,6 +60,34 @@ def sqlite_backend(path: Path, stays_open: bool = False) -> Backend:
         connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
 
     return Backend(str(path), engine, "BEGIN", "BEGIN IMMEDIATE")
+
+
+def _connect(path: Path) -> tuple[sqlite3.Connection, bool]:
+    """Connections share an index file, for which a full disk has no room. Each then has the store alone, in turn."""
+    give_up = time.monotonic() + _WAIT_FOR_WRITER_SECONDS
+    while True:
+        try:
+            return _opened(path, "NORMAL", _WAIT_FOR_WRITER_SECONDS), False
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_IOERR_SHMSIZE:
+                raise
+        try:
+            return _opened(path, "EXCLUSIVE", 0), True  # two that waited here would wait for each other
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                raise
+        time.sleep(random.uniform(0, _BETWEEN_TRIES_SECONDS))
+
+
+def _opened(path: Path, locking: str, timeout: float) -> sqlite3.Connection:
+    # We begin transactions ourselves.
+    connection = sqlite3.connect(path, timeout=timeout, isolation_level=None, check_same_thread=False)
+    try:
+        connection.executescript(f"PRAGMA locking_mode = {locking}; PRAGMA schema_version")
+    except sqlite3.Error:
+        connection.close()
+        raise
+    return connection
 
 
 def postgresql_backend(store: Store) -> Backend:
