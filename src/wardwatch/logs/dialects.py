@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Protocol
 
 import polars as pl
@@ -106,6 +106,7 @@ class JsonLines:
     def __init__(self, kind: type[Format], head: bytes) -> None:
         """A key that the first rows lack may come later, in any of its spellings."""
         seen, quoted = kind.meanings(keys_in(head)), keys_in(head, followed_by=b'"')
+        self._kind, self._left_out = kind, kind.unusual
         self._keys: dict[str, list[str]] = {}
         self._schema: dict[str, pl.DataType] = {}
         for meaning, others in kind.spellings.items():
@@ -123,7 +124,15 @@ class JsonLines:
             )
 
     def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
-        schema = self._schema
+        cells = self._objects(block, self._left_out)
+        if self._left_out and cells[self._kind.usual].has_nulls():
+            self._left_out = ()
+            cells = self._objects(block, ())
+        yield cells
+
+    def _objects(self, block: bytes, left_out: Collection[str]) -> pl.DataFrame:
+        wanted = {meaning: keys for meaning, keys in self._keys.items() if meaning not in left_out}
+        schema = {key: self._schema[key] for keys in wanted.values() for key in keys}
         try:
             cells = pl.read_ndjson(block, schema=schema, ignore_errors=True)
         except pl.exceptions.PolarsError:
@@ -135,7 +144,8 @@ class JsonLines:
                 .select(line=pl.when(sound).then(line).otherwise(pl.lit("{}")))
             )
             cells = pl.read_ndjson(_text(lines), schema=schema, ignore_errors=True)
-        yield cells.select(pl.coalesce(keys).alias(meaning) for meaning, keys in self._keys.items()).rechunk()
+        cells = cells.select(pl.coalesce(keys).alias(meaning) for meaning, keys in wanted.items()).rechunk()
+        return cells.with_columns(pl.lit(None, pl.String).alias(meaning) for meaning in left_out)
 
 
 class JsonArray(JsonLines):

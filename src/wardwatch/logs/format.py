@@ -18,6 +18,9 @@ class Format(ABC):
     needed: ClassVar[tuple[str, ...]]  # the columns by which the format is recognised
     nested: ClassVar[Mapping[str, pl.DataType]] = {}  # the types of those that are objects in JSON
     numbers: ClassVar[Collection[str]] = ()  # those that may come as floats
+    # Each key takes time in JSON, so the `unusual` columns are not looked for until a row lacks the `usual` one.
+    usual: ClassVar[str] = ""
+    unusual: ClassVar[Collection[str]] = ()
 
     @abstractmethod
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:

@@ -27,6 +27,8 @@ _HISTORY = {"S": SYN, "H": SYN | ACK, "A": ACK, "D": PSH | ACK, "F": FIN | ACK, 
 # A typical history for each state.
 HISTORIES = {"S0": "S", "S1": "ShADd", "SF": "ShADdFf", "REJ": "Sr", "S2": "ShADdF", "S3": "ShADdf"}
 HISTORIES |= {"RSTO": "ShADdR", "RSTR": "ShADdr", "RSTOS0": "SR", "RSTRH": "hr", "SH": "SF", "SHR": "hf"}
+_OF_OTHER_LOGS = ["query", "qtype", "answers", "server_name", "auth_attempts", "auth_success"]
+_OF_OTHER_LOGS += ["mac", "assigned_addr", "assigned_ip", "host_name", "client_software"]
 _HEADERS = {4: 28, 6: 48}  # bytes of IP and UDP, or of IP and ICMP
 
 
@@ -60,12 +62,12 @@ class Zeek(Format):
             for end in ("orig", "resp")
             for name in ("bytes", "pkts", "ip_bytes", "l2_addr")
         },
-        **dict.fromkeys(("query", "qtype", "answers", "server_name", "auth_attempts", "auth_success"), ""),
-        **dict.fromkeys(("mac", "assigned_addr", "assigned_ip", "host_name", "client_software"), ""),
+        **dict.fromkeys(_OF_OTHER_LOGS, ""),
     }
     numbers: ClassVar = {"ts", "src_port", "dst_port", "duration"} | {
         name for name in spellings if name.endswith(("_bytes", "_pkts"))
     }
+    usual, unusual = "conn_state", _OF_OTHER_LOGS
     needed = ("ts", "src_addr", "dst_addr")
 
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:
@@ -81,7 +83,7 @@ class Zeek(Format):
         ):
             if any(rows[name].null_count() < rows.height for name in telling):
                 is_one = rows.select(pl.any_horizontal(pl.col(telling).is_not_null())).to_series()
-                read(harvest, rows.filter(is_one))
+                read(harvest, rows if is_one.all() else rows.filter(is_one))
                 if reason:
                     harvest.skip(reason, int(is_one.sum()))
                 rows = rows.filter(~is_one)
