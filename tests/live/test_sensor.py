@@ -30,9 +30,12 @@ from wardwatch.pipeline import scan
 from wardwatch.settings import Settings
 from wardwatch.simulate import attacks
 from wardwatch.simulate.recording import Recording
+from wardwatch.site.entries import entries_of
 from wardwatch.site.folder import Site
+from wardwatch.site.keeping import Results
 from wardwatch.site.review import Review
 from wardwatch.store.sensors import load_sensors
+from wardwatch.store.spool import Spool
 
 
 class Heard(Listener):
@@ -217,9 +220,20 @@ def test_a_log_that_grows(site, folder):
     assert [(one.incident.kind, one.incident.evidence["ports"]) for one in stored(site)] == [("scan", 30)]
 
 
+def test_what_the_last_run_left_in_the_spool_is_told(site, folder, tmp_path):
+    left = scan(scan_and_flood().write(tmp_path / "attack.pcap")).incidents
+    spool = Spool(site.sensor_folder / "spool.db", 10**8)
+    spool.put(list(entries_of(Results(left, live=True), "earlier")))
+    spool.close()
+    with watching(site, folder) as (_, heard):
+        wait_for(lambda: heard.incidents or heard.warnings)
+    assert ({one.id for one in heard.incidents}, heard.warnings) == ({one.id for one in left}, [])
+
+
 def test_one_sensor_of_a_name_at_a_time(site, folder):
+    scan_and_flood().write(folder / "now.pcap")
     with watching(site, folder) as (sensor, _):
-        wait_for(lambda: hasattr(sensor, "scanner"))
+        wait_for(lambda: sensor.health.packets)
         with pytest.raises(InputError, match="already watching"):
             Sensor(site, str(folder)).run()
 

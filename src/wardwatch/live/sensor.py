@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from threading import Event
 
 from wardwatch.capture.packets import SECOND
@@ -54,7 +55,9 @@ class Sensor:
             settings.name, self._origin.name, settings.silence_seconds or self._origin.silence_seconds
         )
         self.keeper = Keeper(site, on_kept=self._announce)
-        self.dispatcher = Dispatcher(site, lambda: self.health, self._warn)
+        self.dispatcher = Dispatcher(site, self._health_for_outputs, self._warn)
+        self.scanner = Scanner(site.settings, flows=True, detailed=True)
+        self._reporter = Reporter(self.scanner, self.keeper)
         self.announced: Counter[Severity] = Counter()
         self._clock, self._forgotten = EventClock(), 0
         self._evicted: dict[str, int] = {}
@@ -79,11 +82,7 @@ class Sensor:
         site = self._site
         with own_folder(site) as folder, self.dispatcher, self.keeper:
             warm_up()
-            self.scanner = Scanner(site.settings, flows=True, detailed=True)
-            self._reporter, self._bookmark = (
-                Reporter(self.scanner, self.keeper),
-                Bookmark(folder, self._origin.name),
-            )
+            self._bookmark = Bookmark(folder, self._origin.name)
             self._baselines = Baselines(site, self.scanner, self.keeper, self._listener)
             self._baselines.start(folder, self._learn_days)
             try:
@@ -163,6 +162,11 @@ class Sensor:
         if self._heartbeats.is_due or self.health.state != before.state:
             with self._heartbeats.running():
                 self.keeper.keep(Results(self._vitals.notices(), health=self.health, live=True))
+
+    def _health_for_outputs(self) -> SensorHealth:
+        """A SIEM must not take a lack of alarms for calm while none can reach it."""
+        is_blocked = self.keeper.is_blocked and self.health.state != "stopped"
+        return replace(self.health, state="blocked") if is_blocked else self.health
 
     def _announce(self, revised: Sequence[Reviewed], warnings: list[str]) -> None:
         for one in revised:
