@@ -50,6 +50,7 @@ PARTS = {
     "speed": Part("benchmarks", "benchmarks/speed.py {data}/captures {work}", needs=("argus", "nfpcapd", "editcap", "time")),
     "console": Part("benchmarks", "benchmarks/console_speed.py {work}"),
     "large-store": Part("benchmarks", "benchmarks/large_store.py {work}"),
+    "speed-50m": Part("benchmarks", "benchmarks/speed.py {data}/captures {work} busy-50m.pcap sparse-50m.pcap", needs=("nfpcapd", "time")),
     "large-site": Part("benchmarks", "benchmarks/large_site.py {work}", needs=("time",)),
     "cluster": Part("benchmarks", "benchmarks/cluster_speed.py {data}/captures {work}"),
     "hl7-rate": Part("benchmarks", "benchmarks/hl7_rate.py"),

@@ -2,6 +2,7 @@
 
 Usage: python benchmarks/speed.py CAPTURES WORK_FOLDER [INPUT_NAME...]
 It needs argus, nfpcapd, editcap, GNU time and 7 GB in the work folder, where it keeps its inputs for the next run.
+busy-50m.pcap and sparse-50m.pcap run only by name, with `flows` and nfpcapd alone, and take 10 GB each.
 """
 
 import math
@@ -15,8 +16,9 @@ from pathlib import Path
 from isal import igzip
 from traffic import write_one_packet_flows, write_tiled
 
-PACKETS, ONE_PACKET_FLOWS, ROUNDS = 12_000_000, 10_000_000, 3
+PACKETS, MANY_PACKETS, ONE_PACKET_FLOWS, ROUNDS = 12_000_000, 50_000_000, 10_000_000, 3
 LIMIT_SECONDS = 30  # Argus takes minutes and over 12 GB on the one-packet flows
+PROGRAMS = ("flows", "scan", "scan --site", "argus", "nfpcapd")
 WARDWATCH = [sys.executable, "-m", "wardwatch"]
 
 
@@ -33,7 +35,8 @@ def make_input(name: str, captures: Path, folder: Path) -> Path:
         with subprocess.Popen(convert, stdout=subprocess.PIPE) as editcap, igzip.open(path, "wb") as packed:
             shutil.copyfileobj(editcap.stdout, packed, 1 << 20)
     else:
-        write_tiled(path, captures, PACKETS, longest_gap=100_000 if name == "busy.pcap" else 10**15)
+        packets = MANY_PACKETS if name.endswith("-50m.pcap") else PACKETS
+        write_tiled(path, captures, packets, longest_gap=100_000 if name.startswith("busy") else 10**15)
     return path
 
 
@@ -49,7 +52,9 @@ def commands(path: Path, out: Path) -> dict[str, list]:
         for peer in ("argus", "nfpcapd"):
             piped = ["/dev/stdin" if part == path else part for part in chosen[peer]]
             chosen[peer] = ["sh", "-c", 'gzip -dc "$0" | "$@"', path, *piped]
-    if path.name == "sparse.pcap":  # nfpcapd makes a file for every five minutes of its two years
+    if path.name.endswith("-50m.pcap"):
+        chosen = {name: chosen[name] for name in ("flows", "nfpcapd")}
+    if path.name.startswith("sparse"):  # nfpcapd makes a file for every five minutes of its years
         chosen["nfpcapd"] += ["-t", str(365 * 86_400)]
     return chosen
 
@@ -83,11 +88,11 @@ def main(captures: Path, folder: Path, names: list[str]) -> None:
             [measure(command, path, out, LIMIT_SECONDS) for command in commands(path, out).values()]
             for _ in range(ROUNDS)
         ]
-        cells = [
-            f"{statistics.median(seconds for seconds, _ in runs):.2f} s, {max(peak for _, peak in runs):.0f} MB"
-            for runs in zip(*rounds, strict=True)
-        ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        cells = {
+            program: f"{statistics.median(seconds for seconds, _ in runs):.2f} s, {max(peak for _, peak in runs):.0f} MB"
+            for program, runs in zip(commands(path, out), zip(*rounds, strict=True), strict=True)
+        }
+        print(f"| {name} | {' | '.join(cells.get(program, '') for program in PROGRAMS)} |", flush=True)
     shutil.rmtree(out)
 
 
