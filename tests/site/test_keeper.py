@@ -6,7 +6,18 @@ from contextlib import ExitStack, closing, contextmanager
 import polars as pl
 import pytest
 
-from tests.store.builders import HOUR, device, incident, mac, packets_of, report, stored, totals, wait_until
+from tests.store.builders import (
+    DAY,
+    HOUR,
+    device,
+    incident,
+    mac,
+    packets_of,
+    report,
+    stored,
+    totals,
+    wait_until,
+)
 from tests.stores import site_at
 from wardwatch.site import keeper
 from wardwatch.site.keeper import Keeper
@@ -61,6 +72,21 @@ def test_it_tells_of_each_revision_once_and_follows_verdicts(any_site):
         wait_until(lambda: running.lessons.relations == ["port-scan 80"])
     assert (told, packets_of(any_site, mac(2)), running.problem) == (["opened", "updated"], 20, None)
     assert {path.stat().st_mode & 0o077 for path in any_site.folder.rglob("*")} == {0}
+
+
+def test_a_nightly_false_alarm_stays_hidden_until_one_night_is_far_more(any_site):
+    told, total = [], 0
+    with Keeper(
+        any_site, lambda revised, _: told.extend((one.event, one.status) for one in revised)
+    ) as running:
+        for night, amount in enumerate([100] * 6 + [400]):
+            total += amount
+            running.keep(Results([incident(last=night * DAY + 10, magnitude=total)], live=True))
+            wait_until(lambda: not running.waiting)
+            if not night:
+                Review(any_site).dismiss("a", "false-alarm", "engineer")
+    hidden = [("opened", "dismissed"), *[("updated", "dismissed")] * 4]
+    assert told == [("opened", "open"), *hidden, ("escalated", "open")]
 
 
 def test_a_full_spool_gives_up_totals_but_no_incident(tmp_path):

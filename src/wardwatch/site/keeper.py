@@ -6,11 +6,13 @@ They go to a spool in the site's folder, and a thread takes them from there to t
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import islice
 from threading import Condition, Thread
 from typing import Self
 
 from wardwatch.errors import InputError
+from wardwatch.site.daily_amounts import DailyAmounts
 from wardwatch.site.entries import entries_of, results_of
 from wardwatch.site.folder import Site
 from wardwatch.site.keeping import Results, keep_within
@@ -44,7 +46,7 @@ class Keeper:
             Spool(folder / "spool.db", self._most_bytes),
             folder / "lessons.json",
         )
-        self._run = secrets.token_hex(4)
+        self._run, self._amounts = secrets.token_hex(4), DailyAmounts()
         self._unspooled: dict[tuple[Kind, str], Entry] = {}  # held in memory while the disk is full
         self._state, self._has_news, self._is_closing = Condition(), True, False
         self._store_problem: str | None = None
@@ -101,6 +103,7 @@ class Keeper:
 
     def keep(self, results: Results) -> bool:
         """Returns whether the results would now outlast a crash. If not, keep them again later."""
+        results = replace(results, incidents=list(map(self._amounts.of, results.incidents)))
         entries = list(entries_of(results, self._run))
         with self._state:
             self._has_news = True

@@ -95,8 +95,9 @@ class _Intake:
         if joined is None:
             known = self._revise(reviewed(known, known.incident), OPENED)
         elif known.reason == SUPERSEDED or INCIDENT.dump_json(joined) != INCIDENT.dump_json(known.incident):
-            event = ESCALATED if joined.severity > known.incident.severity else UPDATED
-            known = self._revise(reviewed(known, joined), event)
+            grown = reviewed(known, joined)
+            is_graver = joined.severity > known.incident.severity or (known.is_hidden and not grown.is_hidden)
+            known = self._revise(grown, ESCALATED if is_graver else UPDATED)
         key = known.incident.id
         if flows is not None:
             self._add_flows(known, packed(flows))
