@@ -17,8 +17,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.days import DAY, HOUR, SENSOR, beacon, call, ordinary
+from tests.days import DAY, HOUR, SENSOR, SENSORS, beacon, call, ordinary
 from tests.traffic import ATTACKER, CLIENT, ROUTER, SERVER, flows_of, outsider
+from wardwatch.addresses import address_text
 from wardwatch.errors import InputError
 from wardwatch.flows.schema import flow_frame
 from wardwatch.flows.source import Packets
@@ -189,6 +190,19 @@ def test_a_learning_period_goes_on_after_a_restart_and_ends_on_time(site, folder
     assert [(one.incident.kind, one.incident.sources) for one in stored(site)] == [
         ("beacon", [SENSOR.address])
     ]
+
+
+def test_two_sensors_of_one_site_each_add_their_period(folder, tmp_path):
+    def learn_part(name, devices, hours):
+        (folder / name).mkdir(exist_ok=True)
+        site = Site(tmp_path / "site", Settings().for_sensor(name))
+        read_through(site, folder / name, ordinary(0, devices, hours), learn_days=2 / 24)
+        return site
+
+    learn_part("west", SENSORS[2:], hours=1)
+    learn_part("east", SENSORS[:2], hours=3)
+    learned = learn_part("west", SENSORS[2:], hours=3).learned()
+    assert {address_text(one) for one in learned.history.hours["address"]} >= {one.address for one in SENSORS}
 
 
 def test_days_of_ever_new_peers_leave_nothing_old_in_memory(site, folder):

@@ -12,15 +12,15 @@ from wardwatch.baseline.detector import BaselineDetector
 from wardwatch.errors import InputError
 from wardwatch.flows.summary import Summary
 from wardwatch.flows.traffic import Traffic
-from wardwatch.learning.methods import DEFAULT_METHOD
 from wardwatch.live.learning import LearningPeriod
 from wardwatch.live.listener import Listener
+from wardwatch.live.locks import turn_to_learn
 from wardwatch.live.pace import Pace
 from wardwatch.pipeline import Scanner
 from wardwatch.site.folder import Site
 from wardwatch.site.keeper import Keeper
 from wardwatch.site.learned import History
-from wardwatch.site.learning import learn_history
+from wardwatch.site.learning import add_history
 from wardwatch.site.scanning import baseline_detector
 
 _RETRY_DAYS = 1 / 24
@@ -36,7 +36,7 @@ class Baselines:
         self._pending: Future[BaselineDetector | None] | None = None
         self._version: tuple[int | None, int] = None, 0  # when the site was learned, and its verdicts
         self._learned_at: int | None = None
-        self._is_same_learning = False
+        self._is_same_learning = self._is_learning_pending = False
 
     @property
     def is_learning(self) -> bool:
@@ -48,8 +48,8 @@ class Baselines:
 
     def start(self, folder: Path, learn_days: float | None) -> None:
         self._use(self._load())
-        if self.detector is None and learn_days:
-            self._period = LearningPeriod(self._site, folder, learn_days)
+        period = LearningPeriod(self._site, folder, learn_days) if learn_days else None
+        self._period = period if period and (period.has_begun or self.detector is None) else None
 
     def advance(self, traffic: Traffic) -> None:
         if self._period:
@@ -58,6 +58,7 @@ class Baselines:
     def keep_up(self, traffic: Traffic, summary: Summary, is_behind: bool) -> None:
         """A sensor that `is_behind` reads recorded traffic, so it can wait for the baseline at no loss."""
         if self._period and self.is_ready_to_learn:
+            self._is_learning_pending = True
             self._pending = self._thread.submit(
                 self._learn, self._period.history(), self._period.span, summary
             )
@@ -84,11 +85,14 @@ class Baselines:
         assert self._pending is not None
         try:
             self._use(self._pending.result())
+            if self._period and self._is_learning_pending:
+                self._period.discard()
+                self._period = None
         except (InputError, OSError) as error:
             self._listener.warning(f"the baseline stays as it was: {error}")
-            if self._period:
+            if self._period and self._is_learning_pending:
                 self._period.prolong(_RETRY_DAYS)
-        self._pending = None
+        self._pending, self._is_learning_pending = None, False
 
     def _use(self, loaded: BaselineDetector | None) -> None:
         if loaded and self.detector and self._is_same_learning:
@@ -96,9 +100,6 @@ class Baselines:
             return
         self.detector = loaded
         self._scanner.use_baseline(loaded)
-        if loaded and self._period:
-            self._period.discard()
-            self._period = None
 
     def _load(self) -> BaselineDetector | None:
         self._version = self._version_now()
@@ -116,7 +117,8 @@ class Baselines:
             for one in self._site.devices()
             if one.first_seen < span.stop and one.last_seen >= span.start
         ]
-        result = learn_history(self._site, replace(history, devices=devices), DEFAULT_METHOD, summary)
+        with turn_to_learn(self._site):
+            result = add_history(self._site, replace(history, devices=devices), summary)
         with self._listener.tolerating():
             self._listener.learned(result)
         return self._load()

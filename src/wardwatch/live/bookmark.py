@@ -1,35 +1,15 @@
-"""Where a sensor goes on after a restart, and the lock that keeps it from running twice."""
+"""Where a sensor goes on after a restart."""
 
-import fcntl
 import json
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wardwatch.errors import InputError
 from wardwatch.files import replacing
 from wardwatch.flows.traffic import Traffic
-from wardwatch.site.folder import Site
 
 # So much is read again after a restart. It refills the detectors' windows, and the store knows the incidents.
 _READ_AGAIN_TICKS, _STEP_TICKS = 3600, 300
-
-
-@contextmanager
-def own_folder(site: Site) -> Iterator[Path]:
-    folder, sensor = site.sensor_folder, site.settings.sensor.name
-    folder.mkdir(mode=0o700, exist_ok=True)
-    (folder / "lock").touch(mode=0o600)
-    with (folder / "lock").open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"the sensor {sensor} is already watching for {site.folder}; give this one a --name"
-            ) from None
-        yield folder
 
 
 class Bookmark:

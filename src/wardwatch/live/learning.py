@@ -29,6 +29,10 @@ class LearningPeriod:
         self._lesson = Lesson(site, self._load())
 
     @property
+    def has_begun(self) -> bool:
+        return self._start > 0
+
+    @property
     def is_over(self) -> bool:
         return self._learned >= self._wanted
 
@@ -68,7 +72,7 @@ class LearningPeriod:
         self._wanted = self._learned + int(days * 86_400 * SECOND)
 
     def save(self) -> None:
-        if not self._start:
+        if not self.has_begun:
             return
         with replacing(self._path, private=True) as partial, ZipFile(partial, "w") as archive:
             archive.writestr("times.json", json.dumps([self._start, self._through, self._learned]))

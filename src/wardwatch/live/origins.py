@@ -68,8 +68,8 @@ class _ReadAhead(Packets):
 class _PipeOrigin(Origin):
     def __init__(self) -> None:
         super().__init__("standard input")
-        if sys.stdin.isatty():
-            raise InputError("standard input is a terminal; pipe a capture or a log into it")
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("standard input is closed or a terminal; pipe a capture or a log into it")
         self._pipe = Growing(sys.stdin.fileno())
         self._file: BufferedReader = BufferedReader(self._pipe, _FIRST_BYTES)
 

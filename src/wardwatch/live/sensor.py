@@ -15,11 +15,12 @@ from wardwatch.flows.source import Source
 from wardwatch.flows.summary import Summary
 from wardwatch.flows.traffic import Traffic
 from wardwatch.live.baselines import Baselines
-from wardwatch.live.bookmark import Bookmark, own_folder
+from wardwatch.live.bookmark import Bookmark
 from wardwatch.live.clock import EventClock
 from wardwatch.live.feed import PAUSE_SECONDS
 from wardwatch.live.health import Vitals
 from wardwatch.live.listener import Listener
+from wardwatch.live.locks import own_folder
 from wardwatch.live.news import HOUR
 from wardwatch.live.origins import origin_of
 from wardwatch.live.pace import Pace

@@ -64,9 +64,7 @@ class Lesson:
                 self._parts = [pl.concat(self._parts).top_k(MAX_HOUR_ROWS, by="last")]
 
     def hours(self) -> pl.DataFrame:
-        """Learning the same traffic again adds nothing."""
-        hours = pl.concat([*self._parts, self._hours.unfinished()]).sort("packets", "publishes")
-        hours = hours.unique((*RELATION, "hour"), keep="last").top_k(MAX_HOUR_ROWS, by="last")
+        hours = _each_once([*self._parts, self._hours.unfinished()])
         # A name that was used once may tell of one person. A service's name recurs.
         recurs = pl.col("hour").n_unique().over("host_name") >= _HOURS_OF_A_SERVICE
         return hours.with_columns(pl.when(recurs).then("host_name"))
@@ -92,6 +90,17 @@ def learn(
         raise InputError(f"{scan.summary.damage[0]}, so nothing was learned")
     devices = _merged([*(earlier.devices if earlier else ()), *scan.devices])
     return learn_history(site, History(devices, lesson.hours(), lesson.flows.rows()), method, scan.summary)
+
+
+def add_history(site: Site, history: History, summary: Summary) -> Learning:
+    """Learn from a sensor's own learning period, and from whatever the site has learned meanwhile."""
+    if (learned := site.learned()) is None:
+        return learn_history(site, history, DEFAULT_METHOD, summary)
+    both = learned.history, history
+    hours = _each_once([one.hours for one in both])
+    flows = OrdinaryFlows(pl.concat([one.flows for one in both])).rows()
+    devices = _merged([device for one in both for device in one.devices])
+    return learn_history(site, History(devices, hours, flows), learned.method, summary)
 
 
 def learn_history(site: Site, history: History, method: str, summary: Summary) -> Learning:
@@ -156,6 +165,12 @@ def _incidents_within(site: Site, hours: pl.DataFrame) -> tuple[list[Incident], 
         elif incident.is_alarm or one.status == CONFIRMED:
             unwanted.append(incident)
     return unwanted, unreviewed
+
+
+def _each_once(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """Learning the same traffic again adds nothing."""
+    hours = pl.concat(parts).sort("packets", "publishes")
+    return hours.unique((*RELATION, "hour"), keep="last").top_k(MAX_HOUR_ROWS, by="last")
 
 
 def _merged(devices: list[Device]) -> list[Device]:
