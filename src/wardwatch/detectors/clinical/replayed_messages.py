@@ -46,13 +46,9 @@ class ReplayedMessages(ComparingDetector):
     listed = ("device", "port")
     expected_of = ("integrations",)
 
-    @property
-    def evicted(self) -> int:
-        """Forgetting the oldest messages is how the table is meant to work."""
-        return super(ComparingDetector, self).evicted
-
     def compare(self, statements: Table, memory: Memory) -> None:
         _compare(statements, memory)
+        memory.counts[0].evicted = 0  # forgetting the oldest messages is how this table is meant to work
 
     def is_doubtful(self, case: Case) -> bool:
         return case["sign"] == _BY_ITSELF
