@@ -50,6 +50,11 @@ def tsv(rows):
     return "#separator \\x09\n#unset_field\t-\n#fields\t" + "\t".join(rows[0]) + "\n" + tsv_lines(rows)
 
 
+def cut(rows):
+    """As `zeek-cut -m` prints them."""
+    return "\t".join(rows[0]) + "\n" + tsv_lines(rows)
+
+
 def json_lines(rows):
     return "".join(
         json.dumps({key: value for key, value in row.items() if value is not None}) + "\n" for row in rows

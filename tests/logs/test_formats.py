@@ -10,17 +10,30 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import traffic
-from tests.logs.rows import CLIENT, NOON, SERVER, attempt, conn, eve, flows_in, json_lines, tsv, written
+from tests.logs.rows import (
+    CLIENT,
+    NOON,
+    SERVER,
+    attempt,
+    conn,
+    cut,
+    eve,
+    flows_in,
+    json_lines,
+    query,
+    tsv,
+    written,
+)
 from wardwatch.addresses import address_number
 from wardwatch.errors import InputError
+from wardwatch.logs import log
 from wardwatch.logs.addresses import parse_addresses
-from wardwatch.logs.log import TextLog
 from wardwatch.logs.recognition import recognise
 from wardwatch.logs.source import open_logs
 from wardwatch.pipeline import scan
 from wardwatch.simulate.recording import Recording
 
-ROWS = [conn(0.5), attempt(1), conn(2, "fd00::1", "fd00::2", 53, proto="udp", history="Dd")]
+ROWS = [conn(0.5), attempt(1, history=None), conn(2, "fd00::1", "fd00::2", 53, proto="udp", history="Dd")]
 START = datetime(2026, 1, 5, 12, tzinfo=UTC)
 CIC = (
     "Flow ID, Source IP, Source Port, Destination IP, Destination Port, Protocol, Timestamp, Flow Duration, "
@@ -86,6 +99,8 @@ def test_a_zeek_log_gives_the_same_flows_however_it_is_saved(tmp_path):
         tsv(renamed(ROWS)).replace("\n", "\r\n"),
         json_lines(renamed(with_iso_times)),
         tsv(extra),
+        cut(ROWS),
+        tsv(ROWS).replace("\t-", "\tNULL").replace("\t", "|"),
         tsv(ROWS[2:]) + "#close\t2026\n" + tsv(extra[:2]),
         tsv([row | {"tunnel_parents   label": "-   Benign"} for row in ROWS]),
     ):
@@ -140,6 +155,55 @@ def test_our_own_flows_are_read_back_whole(suffix, tmp_path):
     assert flows_in(tmp_path, (tmp_path / f"own.{suffix}").read_bytes())[0].equals(expected)
 
 
+@pytest.mark.parametrize("write", [tsv, json_lines])
+def test_where_blocks_end_does_not_matter(write, tmp_path, monkeypatch):
+    content = write([conn(at) for at in range(12)])
+    expected, _ = flows_in(tmp_path, content)
+    monkeypatch.setattr(log, "BLOCK_BYTES", 700)
+    for saved in (content, content.rstrip(), gzip.compress(content.encode())):
+        assert flows_in(tmp_path, saved)[0].equals(expected)
+
+
+@pytest.mark.parametrize("write", [tsv, json_lines, cut, lambda rows: tsv(rows).replace(",", ";")])
+def test_every_answer_of_a_dns_row_names_a_peer(write, tmp_path):
+    peers = ["198.51.100.200", "203.0.113.100"]
+    written(tmp_path, write([query(0, "vendor.example") | {"answers": ["cdn.example", *peers]}]), "dns")
+    written(tmp_path, tsv([conn(1, dst=peer) for peer in peers]), "conn")
+    (device,) = scan(tmp_path, peers=True).devices
+    assert {peer.name for peer in device.peers} == {"vendor.example"}
+
+
+def test_zeeks_logs_without_times_are_not_damaged(tmp_path):
+    _, summary = flows_in(
+        tmp_path, tsv([{"name": "/zeek/base/init-bare.zeek"}, {"name": "  /zeek/const.zeek"}])
+    )
+    assert (summary.skipped, summary.damage) == ({"other_record": 2}, [])
+    assert "nothing was judged" in summary.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["[\n]\n", "[\nNo matching flows\n]\n", "ts,te,td,sa,da,sp,dp,pr,flg,ipkt\nNo matched flows\n"],
+)
+def test_nfdumps_output_for_a_quiet_period_has_no_rows(content, tmp_path):
+    _, summary = flows_in(tmp_path, content)
+    assert (summary.rows, summary.damage) == (0, [])
+
+
+@pytest.mark.parametrize(("tcp", "udp", "duration"), [(6, 17, 2.5), (2048, 2048, 2_500_000)])
+def test_the_python_port_of_cicflowmeter_has_units_of_its_own(tcp, udp, duration, tmp_path):
+    header = "src_ip,dst_ip,src_port,dst_port,protocol,timestamp,flow_duration,flow_pkts_s,tot_fwd_pkts,"
+    header += "tot_bwd_pkts,totlen_fwd_pkts,totlen_bwd_pkts,fwd_header_len,bwd_header_len,syn_flag_cnt\n"
+    row = f"{CLIENT},{SERVER},40000,{{}},{{}},2026-01-05 12:00:00,{duration},0.8,2,0,148,0,{{}},0,0\n"
+    flows, _ = flows_in(tmp_path, header + row.format(80, tcp, 40) + row.format(123, udp, 16))
+    assert flows.select("protocol", "dst_port", "duration", "src_bytes", "src_payload_bytes").rows() == [
+        ("tcp", 80, 2.5, 148, None),
+        ("udp", 123, 2.5, 148, None),
+    ]
+    probes = "".join(row.format(port, tcp, 40) for port in range(1, 40))
+    assert [one.detector for one in scan(written(tmp_path, header + probes)).incidents] == ["port-scan"]
+
+
 def test_zeeks_payload_is_capped_by_the_bytes_on_the_wire(tmp_path):
     flows, _ = flows_in(tmp_path, tsv([conn(0, resp_bytes=3_000_000_000)]))
     assert flows["dst_payload_bytes"].item() == 1116
@@ -167,6 +231,7 @@ def test_a_gzipped_log_that_is_cut_off_gives_its_whole_rows(tmp_path):
         ("         StartTime      Flgs  Proto            SrcAddr  Sport\n", "-c ,"),
         ("Dst Port,Protocol,Timestamp,Flow Duration\n80,6,14/02/2018 08:31:01,5\n", "lacks addresses"),
         ("flow_schema,start,protocol,src_addr,dst_addr\n2,0,tcp,10.0.0.1,10.0.0.2\n", "version 2"),
+        (cut(ROWS).partition("\n")[2], "no header"),
         ("name,age\nAda,36\n", "nor a log of Zeek"),
     ],
 )
@@ -217,6 +282,6 @@ def test_no_damage_to_a_log_makes_its_reader_fail(content, data):
     for _ in range(3):
         place = data.draw(st.integers(recognised.rows_start, len(content) - 1))
         content[place : place + data.draw(st.integers(0, 4))] = data.draw(damage)
-    log = TextLog(recognised)
-    for block in (log.add(bytes(content)), log.finish()):
+    reader = log.TextLog(recognised)
+    for block in (reader.add(bytes(content)), reader.finish()):
         assert block.rows == sum(block.skipped.values()) + sum(map(len, block.records))

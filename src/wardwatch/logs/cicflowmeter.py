@@ -4,12 +4,15 @@ from typing import ClassVar
 
 import polars as pl
 
-from wardwatch.capture.packets import SECOND
+from wardwatch.capture.packets import SECOND, TCP, UDP
 from wardwatch.logs.format import Format
 from wardwatch.logs.harvest import Harvest
 from wardwatch.logs.values import count, dates, nanoseconds, number, port, protocols
 
 _MONTH_FIRST = r"^\d\d?[-/](1[3-9]|[23]\d)[-/]"
+_SIDES = ("src", "dst")
+_SHORTEST_HEADERS = 28  # of IPv4 and UDP
+_ETHER_TYPES = [0x0800, 0x86DD]
 
 
 class CicFlowMeter(Format):
@@ -24,7 +27,9 @@ class CicFlowMeter(Format):
         "dst_payload_bytes": "Total_Length_of_Bwd_Packets Total_Length_of_Bwd_Packet TotLen_Bwd_Pkts",
         "syn": "SYN_Flag_Count SYN_Flag_Cnt",
         "psh": "PSH_Flag_Count PSH_Flag_Cnt",
-        **dict.fromkeys(("timestamp", "protocol", "flow_duration", "fwd_psh_flags"), ""),
+        "rate": "Flow_Packets/s Flow_Pkts/s",
+        **dict.fromkeys(("timestamp", "protocol", "flow_duration", "fwd_psh_flags", "flow_id"), ""),
+        **dict.fromkeys(("fwd_header_len", "bwd_header_len"), ""),
     }
     needed = ("timestamp", "protocol", "flow_duration", "src_addr", "dst_addr")
 
@@ -44,11 +49,34 @@ class CicFlowMeter(Format):
             "src_addr",
             "dst_addr",
             *map(port, ("src_port", "dst_port")),
-            *(count(f"{side}_{name}") for side in ("src", "dst") for name in ("packets", "payload_bytes")),
+            *(count(f"{side}_{name}") for side in _SIDES for name in ("packets", "payload_bytes")),
             start=start,
             end=start + nanoseconds(number("flow_duration") / 1e6),
             at=start + (port("src_port").fill_null(0).hash() % 60).cast(pl.Int64) * SECOND * whole_minutes,
             protocol=protocols(cells["protocol"]),
             opened=count("syn" if self._flags_in_place else "psh") > 0,
         )
-        harvest.add_flows(flows)
+        harvest.add_flows(_as_the_port_means_them(flows, cells) if _is_from_python_port(cells) else flows)
+
+
+def _is_from_python_port(cells: pl.DataFrame) -> bool:
+    """It has version 3's names but no ids, writes the year first, and counts headers in its lengths."""
+    with_headers = count("src_payload_bytes") >= _SHORTEST_HEADERS * count("src_packets")
+    signs = pl.col("flow_id").is_null() & pl.col("timestamp").str.contains(r"^\d{4}")
+    return bool(cells.select(signs.all() & with_headers.all()).item())
+
+
+def _as_the_port_means_them(flows: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    """Its releases differ in the unit of the duration, in what `protocol` holds, and in whether flags are counted."""
+    packets, duration = count("src_packets") + count("dst_packets"), number("flow_duration")
+    in_seconds = (number("rate") * duration / packets).is_between(0.5, 2).fill_null(False)
+    is_tcp = count("fwd_header_len") + count("bwd_header_len") > 8 * packets  # UDP's has 8 bytes
+    meant = cells.select(
+        end=flows["start"] + nanoseconds(pl.when(in_seconds).then(duration).otherwise(duration / 1e6)),
+        protocol=pl.when(port("protocol").is_in(_ETHER_TYPES))
+        .then(pl.when(is_tcp).then(TCP).otherwise(UDP))
+        .otherwise(flows["protocol"])
+        .cast(pl.UInt16),
+        opened=pl.when(count("syn") > 0).then(True),
+    )
+    return flows.with_columns(meant).rename({f"{side}_payload_bytes": f"{side}_bytes" for side in _SIDES})

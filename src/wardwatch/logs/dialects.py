@@ -11,7 +11,8 @@ from wardwatch.logs.format import Format
 from wardwatch.readers.layout import LABEL_GAP
 
 _ZEEK_FIELDS = re.compile(rb"#fields(.)([^\r\n]*)")
-_NFDUMP_SUMMARY = r"^(Summary|No matching flows|flows\Wbytes\Wpackets|\d+(\W\d+){5}\W*$)"
+_ZEEK_MARKS = {"unset_field": "-", "empty_field": "(empty)"}  # unless the header names others
+_NFDUMP_SUMMARY = r"^(Summary|No match(ing|ed) flows|flows\Wbytes\Wpackets|\d+(\W\d+){5}\W*$)"
 _GAPS = " \xa0\u202f'"  # between groups of digits
 _BETWEEN_OBJECTS = re.compile(rb"\}[^{}\"]*\{")
 
@@ -45,6 +46,11 @@ class ZeekText:
     def __init__(self, kind: type[Format], head: bytes) -> None:
         self._kind = kind
         self._fields = _ZEEK_FIELDS.search(head)
+        self._nulls = [
+            named[1].decode(errors="replace") if named else usual
+            for name, usual in _ZEEK_MARKS.items()
+            for named in [re.search(rb"#%b.([^\r\n]+)" % name.encode(), head)]
+        ]
 
     def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
         start = 0
@@ -60,13 +66,17 @@ class ZeekText:
         separator = self._fields[1].decode("ascii", "ignore") or "\t"
         names = self._fields[2].decode(errors="replace").split(separator)
         names[-1] = names[-1].split(LABEL_GAP)[0]
-        cells = _read(block, names, self._kind, separator, None, is_zeeks=True)
+        cells = _read(block, names, self._kind, separator, None, zeeks_nulls=self._nulls)
         first = pl.col("first_cell").fill_null("").str.strip_chars(" \r\ufeff")
         if (
             cells["ts"].has_nulls() or cells["src_addr"].has_nulls()
         ):  # blank lines, and headers that were indented
             blank = (first == "") & pl.col("ts").is_null() & pl.col("src_addr").is_null()
             cells = cells.filter(~blank, ~first.str.starts_with("#"))
+            if not self._kind.meanings(
+                names
+            ):  # as in loaded_scripts.log, whose rows are sound without a time
+                cells = cells.with_columns(ts=pl.lit("0"))
         return cells.drop("first_cell")
 
 
@@ -83,6 +93,8 @@ class Delimited:
         line = pl.col("line").str.strip_chars(" \r\ufeff")
         is_row = line.str.contains(r"\w") & (line != self._header) & ~line.str.contains(_NFDUMP_SUMMARY)
         lines = _lines(block).filter(is_row).select(line)
+        if lines.is_empty():
+            return
         quoted = b'"' in block
         if quoted:  # a quote that is never closed must not swallow the rows below it
             balanced = pl.col("line").str.count_matches('"', literal=True) % 2 == 0
@@ -93,7 +105,7 @@ class Delimited:
         except pl.exceptions.ComputeError:
             cells = _read(_text(lines), self._names, self._kind, self._separator, None)
         text = pl.all().str.strip_chars(" \t\xa0")
-        cells = cells.drop("first_cell").select(pl.when(text != "").then(text))
+        cells = cells.drop("first_cell").select(pl.when(~text.is_in(["", *_ZEEK_MARKS.values()])).then(text))
         decimal_commas = self._separator != "," and lines["line"].str.contains(r"\d,\d").any()
         if quoted or decimal_commas or lines["line"].str.contains(rf"\b\d{{1,3}}[{_GAPS}]\d{{3}}\b").any():
             cells = cells.with_columns(_plain_numbers(decimal_commas))
@@ -162,7 +174,7 @@ class JsonArray(JsonLines):
 
 def _plain_numbers(decimal_commas: bool) -> pl.Expr:
     """As a spreadsheet may have respelled them."""
-    text = ~pl.selectors.ends_with("_addr")
+    text = ~pl.selectors.ends_with("_addr", "_ip", "_name", "query", "answers")
     group = f"[{_GAPS}.]" if decimal_commas else f"[{_GAPS},]"
     is_grouped = text.str.contains(rf"^[1-9]\d{{0,2}}({group}\d{{3}})+([.,]\d*)?$")
     plain = pl.when(is_grouped).then(text.str.replace_all(group, "")).otherwise(text)
@@ -184,9 +196,9 @@ def _read(
     kind: type[Format],
     separator: str,
     quote: str | None,
-    is_zeeks: bool = False,
+    zeeks_nulls: list[str] | None = None,
 ) -> pl.DataFrame:
-    meanings = kind.meanings(names)
+    meanings, is_zeeks = kind.meanings(names), zeeks_nulls is not None
     columns = [
         pl.nth(names.index(meanings[meaning])).alias(meaning)
         if meaning in meanings
@@ -206,7 +218,7 @@ def _read(
         separator=separator,
         quote_char=quote,
         comment_prefix="#",
-        null_values=["-", "(empty)"] if is_zeeks else None,
+        null_values=zeeks_nulls,
         truncate_ragged_lines=True,
         encoding="utf8-lossy",
     )

@@ -16,6 +16,7 @@ from wardwatch.errors import InputError
 from wardwatch.logs.flow_files import FlowFile
 from wardwatch.logs.harvest import MALFORMED, Harvest
 from wardwatch.logs.recognition import HEAD_BYTES, PARQUET_MAGIC, NotALogError, Recognised, recognise
+from wardwatch.threads import in_background
 
 BLOCK_BYTES = 16 << 20
 MAX_ROW_BYTES = 16 << 20  # an alert with its payload stays below a megabyte
@@ -49,6 +50,16 @@ class Content:
             self.damaged = True
         return b"".join(parts)
 
+    def read_lines(self, about: int) -> bytes:
+        """As `read`, but a plain file's block runs on to the end of a line, and so need not be copied to be cut."""
+        if self.is_packed or not self._file.seekable():
+            return self.read(about)
+        start = self._file.tell()
+        self._file.seek(about, 1)
+        rest = len(self._file.readline(HEAD_BYTES))
+        self._file.seek(start)
+        return self._file.read(about + rest)
+
     def skip(self, count: int) -> None:
         if not self.is_packed:
             self._file.seek(count, 1)
@@ -81,30 +92,40 @@ class TextLog:
         self.position, self._unread = position, b""
 
     def add(self, data: bytes) -> Harvest:
+        return self.read(self.divide(data))
+
+    def divide(self, data: bytes) -> list[pl.DataFrame]:
+        """The first half of `add`. It may run in another thread than `read`."""
         end = data.rfind(self._dialect.row_end) + 1
-        if not end and len(self._unread) + len(data) > MAX_ROW_BYTES:
-            raise InputError(f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MB")
-        block, self._unread = (
-            (self._unread + memoryview(data)[:end], data[end:]) if end else (b"", self._unread + data)
-        )
-        return self._read(block)
+        if not end:
+            if len(self._unread) + len(data) > MAX_ROW_BYTES:
+                raise InputError(f"a row is longer than the limit of {MAX_ROW_BYTES >> 20} MB")
+            self._unread += data
+            return []
+        block = self._unread + memoryview(data)[:end] if self._unread else data[:end]
+        self._unread = data[end:]
+        return self._cells(block)
 
-    def finish(self, cut_off: bool = False) -> Harvest:
-        """The last row may lack its line break."""
-        block, self._unread = self._unread, b""
-        harvest = self._read(b"" if cut_off else block)
-        if cut_off and block.strip():
-            harvest.rows = harvest.skipped[MALFORMED] = 1
-        return harvest
-
-    def _read(self, block: bytes) -> Harvest:
-        harvest, rows = Harvest(), block[max(self._rows_start - self.position, 0) :]
-        self.position += len(block)
-        for cells in self._dialect.cells(rows) if rows and not rows.isspace() else ():
+    def read(self, divided: list[pl.DataFrame]) -> Harvest:
+        harvest = Harvest()
+        for cells in divided:
             if cells.height:
                 self._format.read(cells, harvest)
                 harvest.rows += cells.height
         return harvest
+
+    def finish(self, cut_off: bool = False) -> Harvest:
+        """The last row may lack its line break."""
+        block, self._unread = self._unread, b""
+        harvest = self.read(self._cells(b"" if cut_off else block))
+        if cut_off and block.strip():
+            harvest.rows = harvest.skipped[MALFORMED] = 1
+        return harvest
+
+    def _cells(self, block: bytes) -> list[pl.DataFrame]:
+        rows = block[max(self._rows_start - self.position, 0) :]
+        self.position += len(block)
+        return list(self._dialect.cells(rows)) if rows and not rows.isspace() else []
 
 
 def read_log(path: Path) -> Iterator[Harvest]:
@@ -131,14 +152,18 @@ def _harvests(path: Path, file: BufferedReader) -> Iterator[Harvest]:
     if file.peek(4).startswith(PARQUET_MAGIC):
         yield from read_parquet(path)
         return
-    block, position = content.read(BLOCK_BYTES), 0
-    log = TextLog(recognise(block[:HEAD_BYTES], str(path)))
-    while block:
-        harvest = log.add(block)
-        harvest.bytes_read = (file.tell() if file.seekable() else log.position) - position
-        position += harvest.bytes_read
+    first, position = content.read_lines(BLOCK_BYTES), 0
+    log = TextLog(recognise(first[:HEAD_BYTES], str(path)))
+
+    def divided(block: bytes) -> Iterator[tuple[list[pl.DataFrame], int]]:
+        while block:
+            yield log.divide(block), file.tell() if file.seekable() else log.position
+            block = content.read_lines(BLOCK_BYTES)
+
+    for cells, reached in in_background(divided(first), ahead=1):
+        harvest = log.read(cells)
+        harvest.bytes_read, position = reached - position, reached
         yield harvest
-        block = content.read(BLOCK_BYTES)
     harvest = log.finish(content.cut_off or content.damaged)
     if content.damaged:
         harvest.damage[f"{name_of(path)} is damaged; the rest of it could not be read"] = None

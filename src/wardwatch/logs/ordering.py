@@ -71,6 +71,6 @@ def _merged(pieces: list[_Piece], spill: IO[bytes]) -> Iterator[pl.DataFrame]:
             ready += [rows.head(count)] if count else []
             loaded[offset] = rows.slice(count)
         loaded = {offset: rows for offset, rows in loaded.items() if rows.height}
-        if ready and (not following or sum(map(len, ready)) >= 2 * _PIECE_ROWS):
+        if ready and (not following or sum(map(len, ready)) >= 3 * _PIECE_ROWS):
             yield _sorted(ready)
             ready = []

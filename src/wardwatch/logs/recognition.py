@@ -27,6 +27,8 @@ _CONVERTED_BY = (
         argus.COMMAND,
     ),
 )
+_NO_FLOWS = rb"\s*(\[\s*)?(No match(ing|ed) flows\s*\]?|\])\s*"  # nfdump's JSON of a quiet period
+_TWO_ADDRESSES = rb"[^\n{]*([\t,] *\d+\.\d+\.\d+\.\d+\b.*){2}"
 _PRINTED_BY = (
     (rb"\A\s*(Date (first seen|flow start)|Event time) ", nfdump.COMMAND),
     (rb"\A\s*StartTime +\w.* SrcAddr ", argus.COMMAND),
@@ -52,6 +54,8 @@ def recognise(head: bytes, name: str) -> Recognised:
     text = head.removeprefix(_BOM)
     if fields := re.search(rb"^#fields.*\n(\s*#.*\n)*", text[:4096] + b"\n", re.MULTILINE):
         return Recognised(Zeek(), ZeekText(Zeek, head), len(head) - len(text) + fields.start())
+    if re.fullmatch(_NO_FLOWS, text):
+        return Recognised(nfdump.Nfdump(), JsonArray(nfdump.Nfdump, head), 0)
     found = _json(head) if text.lstrip().startswith((b"{", b"[")) else None
     if found := found or _table(head) or _json(head):
         return found
@@ -63,6 +67,10 @@ def recognise(head: bytes, name: str) -> Recognised:
     if re.match(rb"[^\n]*Flow Duration", text):
         raise NotALogError(
             "this CICFlowMeter table lacks addresses or times, so it can be trained on but not scanned"
+        )
+    if re.match(_TWO_ADDRESSES, text[:300]):
+        raise NotALogError(
+            "these rows have no header to name their columns; keep it, as with `zeek-cut -c`, or `nfdump` without -q"
         )
     raise NotALogError(
         "not a pcap or pcapng capture, nor a log of Zeek, Suricata, Argus, nfdump or CICFlowMeter, nor a flow file"

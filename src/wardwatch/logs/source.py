@@ -14,7 +14,7 @@ from wardwatch.flows.schema import ClosedFlows
 from wardwatch.flows.summary import Summary
 from wardwatch.flows.traffic import Traffic
 from wardwatch.logs.completing import completed
-from wardwatch.logs.harvest import Evidence, Harvest
+from wardwatch.logs.harvest import OTHER_RECORD, Evidence, Harvest
 from wardwatch.logs.inputs import find_logs
 from wardwatch.logs.log import read_log
 from wardwatch.logs.ordering import in_order
@@ -25,6 +25,7 @@ from wardwatch.threads import in_background
 
 Batch = tuple[pl.DataFrame | None, pl.DataFrame | None]  # completed flows, and other records
 ReadAll = Callable[[Sequence[Path]], Iterable[Iterable[Harvest]]]  # `read_log` of each, in their order
+_NOTHING_OF_USE = "no row could be used, so nothing was judged; give Zeek's conn log with its conn_state, or EVE's flow records"
 
 
 class LogReading:
@@ -56,7 +57,8 @@ class LogReading:
     def _batches(self, records: Iterable[pl.DataFrame], batch_rows: int) -> Iterator[tuple[int, Batch]]:
         """In the order of time, each with its last tick."""
         for ordered in paired(in_order(records), self.harvest):
-            for rows in ordered.iter_slices(batch_rows):
+            # A batch costs time however small it is, so what is left over is shared among the others.
+            for rows in ordered.iter_slices(-(-ordered.height // max(ordered.height // batch_rows, 1))):
                 flows, notes = rows, rows.clear()
                 if "kind" in rows.columns:
                     flows, notes = rows.filter(pl.col("kind").is_null()), rows.drop_nulls("kind")
@@ -106,6 +108,8 @@ class Logs(LogReading):
                     self._progress(self.harvest.bytes_read, self._total_bytes)
         if not self.harvest.rows:
             self.harvest.warnings["no rows in the input"] = None
+        elif self.harvest.skipped[OTHER_RECORD] == self.harvest.rows:
+            self.harvest.warnings[_NOTHING_OF_USE] = None
 
 
 def open_logs(

@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 import polars as pl
@@ -109,9 +109,9 @@ def mac(text: pl.Expr) -> pl.Expr:
     return pl.when(value > 0).then(value)
 
 
-def flags_of(letters: pl.Expr, meanings: Mapping[str, int] = _FLAG_LETTERS) -> pl.Expr:
+def flags_of(letters: pl.Expr) -> pl.Expr:
     flags = pl.lit(0, pl.UInt8)
-    for letter, bits in meanings.items():
+    for letter, bits in _FLAG_LETTERS.items():
         flags |= letters.str.contains(letter, literal=True).cast(pl.UInt8) * pl.lit(bits, pl.UInt8)
     return flags
 

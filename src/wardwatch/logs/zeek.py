@@ -1,5 +1,7 @@
 """Zeek's conn, dns, ssl, dhcp and ssh logs (docs.zeek.org/en/current/logs). A row's fields tell which it is from."""
 
+from functools import lru_cache, reduce
+from operator import or_
 from typing import ClassVar
 
 import polars as pl
@@ -11,7 +13,6 @@ from wardwatch.logs.harvest import MALFORMED, OTHER_RECORD, Harvest
 from wardwatch.logs.values import (
     apps,
     count,
-    flags_of,
     for_each_distinct,
     mac,
     nanoseconds,
@@ -27,6 +28,7 @@ _HISTORY = {"S": SYN, "H": SYN | ACK, "A": ACK, "D": PSH | ACK, "F": FIN | ACK, 
 # A typical history for each state.
 HISTORIES = {"S0": "S", "S1": "ShADd", "SF": "ShADdFf", "REJ": "Sr", "S2": "ShADdF", "S3": "ShADdf"}
 HISTORIES |= {"RSTO": "ShADdR", "RSTR": "ShADdr", "RSTOS0": "SR", "RSTRH": "hr", "SH": "SF", "SHR": "hf"}
+_OF_CONN_LOG = ["conn_state", "history", "orig_pkts", "orig_bytes", "orig_ip_bytes"]
 _OF_OTHER_LOGS = ["query", "qtype", "answers", "server_name", "auth_attempts", "auth_success"]
 _OF_OTHER_LOGS += ["mac", "assigned_addr", "assigned_ip", "host_name", "client_software"]
 _HEADERS = {4: 28, 6: 48}  # bytes of IP and UDP, or of IP and ICMP
@@ -34,19 +36,23 @@ _HEADERS = {4: 28, 6: 48}  # bytes of IP and UDP, or of IP and ICMP
 
 def signs_of(histories: pl.Series) -> list[pl.Series]:
     """`src_signs` and `dst_signs`."""
-
-    def read(texts: pl.Series) -> pl.Series:
-        history = pl.col("history")
-        source = flags_of(history, _HISTORY)
-        destination = flags_of(history, {letter.lower(): bits for letter, bits in _HISTORY.items()})
-        # Zeek reads no packet whose checksum is wrong, as a host's own are when its card fills them in.
-        unread = history.str.contains("C") & (source == 0)
-        implied = pl.when(history.str.contains("[adf]")).then(ACK | PSH).otherwise(SYN)
-        signs = pl.when(unread).then(implied).otherwise(source).cast(pl.Int32) * 256 + destination
-        return texts.to_frame("history").select(pl.when(signs > 0).then(signs)).to_series()
-
-    both = for_each_distinct(histories, read)
+    both = for_each_distinct(
+        histories, lambda texts: pl.Series(map(_signs, texts.to_list()), dtype=pl.UInt16)
+    )
     return [(both // 256).cast(pl.UInt8).rename("src_signs"), (both % 256).cast(pl.UInt8).rename("dst_signs")]
+
+
+@lru_cache(maxsize=1 << 14)
+def _signs(history: str) -> int | None:
+    """The source's in the high byte."""
+    source, destination = (
+        reduce(or_, (bits for letter, bits in _HISTORY.items() if letter in letters), 0)
+        for letters in (history, history.swapcase())
+    )
+    # Zeek reads no packet whose checksum is wrong, as a host's own are when its card fills them in.
+    if "C" in history and not source:
+        source = ACK | PSH if set(history) & set("adf") else SYN
+    return source << 8 | destination or None
 
 
 class Zeek(Format):
@@ -75,13 +81,13 @@ class Zeek(Format):
             cells.with_columns(start=times(cells["ts"])), pl.col("start").is_not_null(), MALFORMED
         )
         for telling, reason, read in (
-            (("conn_state", "orig_pkts", "orig_bytes"), None, _read_connections),
+            (_OF_CONN_LOG, None, _read_connections),
             (("query", "qtype"), "dns_record", _read_dns),
             (("server_name",), "tls_record", _read_tls),
             (("assigned_addr", "assigned_ip", "mac"), "dhcp_record", _read_dhcp),
             (("auth_attempts",), "ssh_record", _read_ssh),
         ):
-            if any(rows[name].null_count() < rows.height for name in telling):
+            if rows.height and any(rows[name].null_count() < rows.height for name in telling):
                 is_one = rows.select(pl.any_horizontal(pl.col(telling).is_not_null())).to_series()
                 read(harvest, rows if is_one.all() else rows.filter(is_one))
                 if reason:
@@ -91,7 +97,9 @@ class Zeek(Format):
 
 
 def _read_connections(harvest: Harvest, rows: pl.DataFrame) -> None:
-    histories = rows["history"].fill_null(rows["conn_state"].replace_strict(HISTORIES, default=None))
+    histories = rows["history"]
+    if histories.has_nulls():
+        histories = histories.fill_null(rows["conn_state"].replace_strict(HISTORIES, default=None))
     protocol = protocols(rows["ip_proto"].fill_null(rows["proto"]))
     rows = rows.hstack([protocol.rename("protocol"), *signs_of(histories)])
     is_tcp, packets = pl.col("protocol") == TCP, count("orig_pkts") + count("resp_pkts")
@@ -133,12 +141,12 @@ def _read_connections(harvest: Harvest, rows: pl.DataFrame) -> None:
 
 
 def _read_dns(harvest: Harvest, rows: pl.DataFrame) -> None:
-    """The log also holds mDNS, LLMNR and NetBIOS, which name people's computers."""
+    """The log also holds mDNS, LLMNR and NetBIOS, which name people's computers. Any mark may part the answers."""
     rows = rows.filter(port("dst_port") == dns.PORT).select(
         *notes.ENDS,
         name="query",
         code=port("qtype"),
-        answers=pl.col("answers").str.replace_all(r'[\[\]" ]', "").str.split(","),
+        answers=pl.col("answers").str.extract_all(r"\w[\w.: =/-]*|::[\w.:]+"),
     )
     notes.note_queries(harvest, rows)
     notes.note_answers(harvest, rows)
