@@ -5,6 +5,7 @@ import pytest
 
 from tests.stores import site_at
 from wardwatch.errors import InputError
+from wardwatch.files import replacing
 from wardwatch.site.backup import back_up
 from wardwatch.site.folder import Site
 from wardwatch.store import accounts
@@ -51,6 +52,13 @@ def test_a_copy_made_during_writes_holds_whole_transactions(site, tmp_path):
         count = len(load_events(connection))
         assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
     assert count > 0 and count % 7 == 0
+
+
+def test_a_hidden_file_is_copied_unless_it_is_still_being_written(site, tmp_path):
+    (site.folder / ".token").write_text("a webhook's secret")
+    with replacing(site.learned_path, private=True):
+        back_up(site, tmp_path / "copy")
+    assert [path.name for path in (tmp_path / "copy").glob(".*")] == [".token"]
 
 
 def test_a_copy_has_the_site_s_files_and_tokens_but_no_sessions(site, tmp_path):

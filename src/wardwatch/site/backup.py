@@ -1,6 +1,7 @@
 """A consistent copy of a site, made while its sensor and console run."""
 
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -14,6 +15,7 @@ from wardwatch.store.audit import record_event
 from wardwatch.store.database import Database
 
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal")
+_BEING_WRITTEN = re.compile(r"\.\d+\.")  # as `files.replacing` names them
 _TRIES = 5
 
 
@@ -61,8 +63,7 @@ def _baselines(folder: Path) -> dict[Path, int]:
 def _copy_folder(folder: Path, copy: Path) -> None:
     copy.mkdir()
     for path in sorted(folder.iterdir()):
-        # A name with a leading dot is a file that is still being written.
-        if path.name == STORE or path.name.startswith(".") or path.name.endswith(_BESIDE_A_DATABASE):
+        if path.name == STORE or _BEING_WRITTEN.match(path.name) or path.name.endswith(_BESIDE_A_DATABASE):
             continue
         with suppress(FileNotFoundError):  # the sensor was done with it
             if path.is_dir() and not path.is_symlink():
