@@ -47,6 +47,7 @@ def paths(client):
         "",
         "?q=never+used",
         "?q=pump",
+        "?q=pump-500+acme",
         f"?q={address_of(5000)}",
         "?kind=scan&sort=latest",
         "?offset=90000",

@@ -167,7 +167,7 @@ def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
 
 
 def _conditions(
-    network: str, wanted: IncidentFilter, terms: dict[str, bool], one_by_one: bool = False
+    network: str, wanted: IncidentFilter, terms: dict[str, int], one_by_one: bool = False
 ) -> list[ColumnElement[bool]]:
     """`one_by_one` suits a query that will look at few incidents."""
     conditions = [(_table.c.network if wanted.device is None else _unindexed(_table.c.network)) == network]
@@ -189,25 +189,31 @@ def _conditions(
         conditions.append(
             exists().where(seen.c.incident == _table.c.id, seen.c.sensor == storable(wanted.sensor))
         )
-    return conditions + [_mentions(network, term, is_named, one_by_one) for term, is_named in terms.items()]
+    # Gathering the incidents of a term's devices pays only for the term that leaves the fewest to look at.
+    narrowest = min(
+        (term for term in terms if terms[term] or is_address(term)), key=terms.__getitem__, default=""
+    )
+    for term, devices_named in sorted(terms.items(), key=lambda counted: counted[1]):
+        itself = has_term(_table.c.words, term)
+        gather = term == narrowest and not one_by_one
+        conditions.append(itself | _has_device_with(network, term, gather) if devices_named else itself)
+    return conditions
 
 
-def _terms(connection: Connection, network: str, text: str) -> dict[str, bool]:
-    """Each with whether it also names a device. An incident lists its addresses itself."""
-    return {
-        term: not is_address(term) and connection.scalar(_devices_with(network, term).limit(1)) is not None
-        for term in terms_of(text)
-    }
+def _terms(connection: Connection, network: str, text: str) -> dict[str, int]:
+    """Each with how many devices it names. An incident lists its addresses itself."""
+
+    def devices_named(term: str) -> int:
+        return connection.scalar(_devices_with(network, term).with_only_columns(func.count())) or 0
+
+    return {term: 0 if is_address(term) else devices_named(term) for term in terms_of(text)}
 
 
-def _mentions(network: str, term: str, names_devices: bool, one_by_one: bool) -> ColumnElement[bool]:
-    itself, devices = has_term(_table.c.words, term), _devices_with(network, term)
-    if not names_devices:
-        return itself
-    if one_by_one:
-        its = exists().where(_involved.c.incident == _table.c.id, _headings.c.device == _involved.c.device)
-        return itself | its.where(_headings.c.network == network, has_term(_headings.c.words, term))
-    return itself | _table.c.id.in_(_incidents_of(network).where(_involved.c.device.in_(devices)))
+def _has_device_with(network: str, term: str, gather: bool) -> ColumnElement[bool]:
+    devices = _devices_with(network, term)
+    if gather:
+        return _table.c.id.in_(_incidents_of(network).where(_involved.c.device.in_(devices)))
+    return exists().where(_involved.c.incident == _table.c.id, _unindexed(_involved.c.device).in_(devices))
 
 
 def _devices_with(network: str, term: str) -> Select[str]:
