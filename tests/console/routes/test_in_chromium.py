@@ -95,6 +95,22 @@ def test_a_new_alarm_appears_without_a_reload_and_a_lost_session_is_told(page, u
     expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
 
 
+def test_a_refused_form_keeps_what_was_typed_even_across_a_new_login(page, url, site):
+    page.goto(f"{url}/decisions")
+    page.get_by_label("From").fill("10.0.0.300")
+    page.get_by_label("Reason").fill("our own scanner")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("'10.0.0.300' is not an IP address or network.")
+    page.get_by_label("From").fill("10.0.0.30")
+    page.context.clear_cookies()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    page.request.get(f"{url}/login?link={Accounts(site).new_link('ada')}")
+    page.get_by_role("button", name="Suppress").dblclick()
+    expect(page.locator(".banner[role=status]")).to_contain_text("Suppressed until")
+    assert [one.reason for one, _ in Review(site).decisions()] == ["our own scanner"]
+
+
 def test_a_refused_upload_says_why_and_can_be_tried_again(page, url, tmp_path):
     (tmp_path / "notes.txt").write_bytes(b"no capture" * 1_000_000)
     page.goto(f"{url}/upload")
