@@ -3,6 +3,7 @@ from hypothesis import strategies as st
 
 from wardwatch.report.charts import DAY, HOUR, Period, bar_chart
 from wardwatch.report.network_map import MOST_NODES, End, joined, laid_out
+from wardwatch.report.wording import percent
 
 
 def test_bars_stack_from_the_floor_on_a_round_scale():
@@ -17,6 +18,14 @@ def test_bars_stack_from_the_floor_on_a_round_scale():
     ]
     assert (chart.limit, chart.span) == (25, (25, 50))
     assert [tick[:2] for tick in chart.ticks] == [(0, "2 Jan"), (25, "01:00"), (50, "02:00"), (75, "03:00")]
+
+
+def test_a_chart_of_years_names_them():
+    assert [tick[1] for tick in Period.spanning(0, 8 * 365 * DAY).ticks()[:2]] == ["Jan 1970", "Jan 1971"]
+
+
+def test_a_share_is_not_rounded_to_none_or_all():
+    assert list(map(percent, (0, 0.004, 0.5, 0.996, 1))) == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
 @given(st.integers(0, 60 * 365 * DAY), st.integers(0, 50 * 365 * DAY), st.integers(0, 10**13))

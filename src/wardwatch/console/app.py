@@ -51,7 +51,7 @@ def create_app(site: Site, settings: Console | None = None) -> FastAPI:
     )
     app.state.site, app.state.uploads = site, uploads.Uploads()
     answer_errors(app)
-    for router in (Login(site, cookies).router, uploads.router, *routes.ROUTERS):
+    for router in (Login(site, cookies).router, *routes.ROUTERS):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(report.__file__).with_name("static"), check_dir=False))
     return app

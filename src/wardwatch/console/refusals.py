@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -48,7 +49,7 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         # FastAPI's own answer repeats the input, which may hold a password or be no valid JSON.
-        problems = [
+        problems: list[dict[str, Any]] = [
             {
                 "loc": [printable(str(part)) for part in one["loc"]],
                 "msg": printable(one["msg"]),
@@ -57,5 +58,8 @@ def answer_errors(app: FastAPI) -> None:
             for one in error.errors()
         ]
         if wants_page(request):
-            return refusal(request, 422, f"{problems[0]['loc'][-1]}: {problems[0]['msg']}")
+            field = next(part for part in reversed(problems[0]["loc"]) if not part.isdigit())
+            return refusal(request, 422, f"{field}: {problems[0]['msg']}")
+        if isinstance(error.body, bytes):  # as curl's -d sends it
+            return refusal(request, 415, "Send the body as JSON, with Content-Type: application/json.")
         return JSONResponse({"detail": problems}, 422)

@@ -59,11 +59,16 @@ class Courier:
         # The back-off is not shared, so a sensor that cannot reach the receiver leaves its turn to one that can.
         self._failures_in_a_row, self._retry_at = 0, AT_ONCE
 
+    def read(self, connection: Connection) -> float | None:
+        """Catches up with the store, without changing it. Returns when the first record is due."""
+        self.state = self._outbox.state(connection)
+        self.pending, first_due = self._outbox.pending(connection)
+        return first_due
+
     def look(self) -> bool:
         """Queues what is new, and says whether anything can be sent now. It writes only if there is news."""
         with self._site.reading() as connection:
-            self.state = self._outbox.state(connection)
-            self.pending, first_due = self._outbox.pending(connection)
+            first_due = self.read(connection)
             is_behind = last_change(connection) > self.state.examined
         while is_behind and not self.is_held:
             with self._site.store.writing() as connection:
@@ -142,6 +147,10 @@ class Courier:
 
     def status(self) -> dict[str, Any]:
         self.look()
+        return self.known_status()
+
+    def known_status(self) -> dict[str, Any]:
+        """As of the last `read` or `look`."""
         latest = self.state.last_delivered
         return {
             "name": self.name,
@@ -209,6 +218,14 @@ def couriers_of(site: Site) -> list[Courier]:
         names[name] += 1
         couriers.append(Courier(site, output, name if names[name] == 1 else f"{name} ({names[name]})"))
     return couriers
+
+
+def read_statuses(site: Site, connection: Connection) -> list[dict[str, Any]]:
+    """For one who must not write, so what no program has queued yet is not counted."""
+    couriers = couriers_of(site)
+    for courier in couriers:
+        courier.read(connection)
+    return [courier.known_status() for courier in couriers]
 
 
 def deliver_owed(site: Site) -> list[str]:

@@ -50,10 +50,11 @@ class Period:
         every = max(_step_for(self.end - self.start, _MOST_TICKS), self.step)
         times = range(-(-self.start // every) * every, self.end, every)
         clock = "%H:%M" if every >= MINUTE else "%H:%M:%S"
+        date = "%b %Y" if self.end - self.start > 365 * DAY else "%d %b"
         return [
             (
                 self.place(time),
-                moment(time, clock) if time % DAY else moment(time, "%d %b").lstrip("0"),
+                moment(time, clock) if time % DAY else moment(time, date).lstrip("0"),
                 len(times) > 4 and time // every % 2 == 1,
             )
             for time in times

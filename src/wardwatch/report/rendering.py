@@ -36,7 +36,7 @@ def environment(standalone: bool) -> jinja2.Environment:
         auto_reload=False,
     )
     made.globals |= {"link": link, "standalone": standalone, "SECOND": SECOND}
-    made.filters |= {"number": "{:,}".format, "percent": "{:.0%}".format, "weight": "{:.2f}".format}
+    made.filters |= {"number": "{:,}".format, "weight": "{:.2f}".format}
     made.filters |= {"counted": phrases.counted, "duration": phrases.duration, "size": phrases.size}
     made.filters |= dict(inspect.getmembers(wording, inspect.isfunction))
     return made

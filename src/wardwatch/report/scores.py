@@ -13,7 +13,7 @@ from wardwatch.baseline.unlike import coarse
 from wardwatch.errors import InputError
 from wardwatch.incidents.incident import Incident
 from wardwatch.report.behaviour import knowledge_of
-from wardwatch.report.wording import feature_name, plain
+from wardwatch.report.wording import feature_name, percent, plain
 from wardwatch.site.folder import Site
 
 if TYPE_CHECKING:
@@ -91,21 +91,17 @@ def _members(model: "Model", frame: pl.DataFrame) -> list[Part]:
     columns, parts = cascade.plan.stream().columns(frame), []
     for member in cascade.vote.known.members if cascade.vote.known else ():
         odds = float(np.median(sigmoid(member.scorer.margins(columns))))
-        parts.append(Part(_weighted(member.name, member.weight), odds, _share(odds), "like a known attack"))
+        parts.append(Part(_weighted(member.name, member.weight), odds, percent(odds), "like a known attack"))
     if unseen := cascade.vote.unseen:
         for member, surprise in zip(unseen.members, unseen.surprises, strict=True):
             outdone = 1 - float(np.exp(-np.median(surprise(member.scorer.margins(columns)))))
             note = "of ordinary flows are less strange"
-            parts.append(Part(_weighted(member.name, member.weight), outdone, _share(outdone), note))
+            parts.append(Part(_weighted(member.name, member.weight), outdone, percent(outdone), note))
     return parts
 
 
 def _weighted(name: str, weight: float) -> str:
     return f"{name.capitalize()}, weight {weight:.2f}"
-
-
-def _share(share: float) -> str:
-    return ">99%" if share > 0.99 else f"{share:.0%}"
 
 
 def _features(model: "Model", flagged: pl.DataFrame, pushes: np.ndarray) -> list[Part]:
@@ -122,5 +118,5 @@ def _features(model: "Model", flagged: pl.DataFrame, pushes: np.ndarray) -> list
             name = feature_name(values.name)
             note = f"here {plain(values[len(values) // 2])}, {model.card.profile.normal_range(feature)}"
         share = float(own[feature] / own.sum())
-        parts.append(Part(name, share, _share(share), note))
+        parts.append(Part(name, share, percent(share), note))
     return parts

@@ -46,6 +46,11 @@ def ago(seconds: int) -> str:
     return f"{duration(passed * SECOND)} ago" if passed > 1 else "just now"
 
 
+def percent(share: float) -> str:
+    """Never rounded to none or all."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def words(name: str) -> str:
     """A name from the code, such as `ae-title`, as people write it."""
     return " ".join(_SPELLINGS.get(word, word) for word in name.replace("_", " ").replace("-", " ").split())

@@ -80,16 +80,11 @@ def search_devices(
 
 
 def devices_by_id(connection: Connection, network: str, ids: Iterable[str]) -> dict[str, Device]:
-    """An id that is an address also finds the device whose MAC has been seen since."""
+    """An address finds the device that had it last, even if its MAC has been seen since."""
     ids = list(map(storable, ids))
     known = stored_ids(connection, network, ids)
     devices = {one.id: one for one in load_devices(connection, network, (known.get(key, key) for key in ids))}
     return {key: devices[known.get(key, key)] for key in ids if known.get(key, key) in devices}
-
-
-def devices_at(connection: Connection, network: str, addresses: Iterable[str]) -> dict[str, Device]:
-    """The device that had each address last."""
-    return devices_by_id(connection, network, addresses)
 
 
 def find_device(connection: Connection, network: str, mac_or_address: str) -> Device:

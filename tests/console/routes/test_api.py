@@ -2,15 +2,17 @@ import json
 
 from jsonschema import Draft202012Validator
 
-from tests.report.ward import ESCAPES, PUMP, SCANNER
+from tests.report.ward import ESCAPES, PUMP, SCANNER, attacked_day
 from tests.traffic import ATTACKER, SERVER
 from wardwatch.incidents.json_report import json_report
+from wardwatch.settings.outputs import Output
 from wardwatch.site.keeping import Results, keep
 from wardwatch.store.sensors import SensorHealth
 
 
 def test_every_answer_fits_the_openapi_document(site, analyst, ids):
     keep(site, Results(health=SensorHealth("icu", "eth1", "watching", 1, 2, None, 10, 1.0, 0)))
+    site.settings = site.settings.model_copy(update={"outputs": [Output(file="alerts.json", format="eve")]})
     analyst.post(f"/api/incidents/{ids['beacon']}/comments", json={"text": ESCAPES})
     analyst.post("/api/suppressions", json={"kind": "flood", "reason": "a drill"})
     document = analyst.get("/api/openapi.json").json()
@@ -19,7 +21,7 @@ def test_every_answer_fits_the_openapi_document(site, analyst, ids):
         for path, ways in document["paths"].items()
         if "get" in ways and "upload" not in path
     }
-    assert len(readable) == 12
+    assert len(readable) == 13
     for path, operation in readable.items():
         for incident, device, status in (
             (ids["beacon"], PUMP.mac, 200),
@@ -31,6 +33,25 @@ def test_every_answer_fits_the_openapi_document(site, analyst, ids):
             )
             schema = operation["responses"][str(status)]["content"]["application/json"]["schema"]
             Draft202012Validator(document | schema).validate(answer.json())
+
+
+def test_an_upload_s_result_has_the_documented_fields_and_no_others(analyst, tmp_path):
+    upload = analyst.post("/api/uploads", content=attacked_day().write(tmp_path / "day.pcap").read_bytes())
+    result = analyst.get(f"/api/uploads/{upload.json()['id']}/result").json()
+    document = analyst.get("/api/openapi.json").json()
+    for schema in document["components"]["schemas"].values():
+        schema["additionalProperties"] = False
+    answer = document["paths"]["/api/uploads/{upload_id}/result"]["get"]["responses"]["200"]
+    schema = answer["content"]["application/json"]["schema"]
+    assert "$ref" in schema and result["incidents"] and result["devices"]
+    Draft202012Validator(document | schema).validate(result)
+
+
+def test_a_body_that_is_sent_as_a_form_is_told_so(analyst, ids):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = analyst.post(f"/api/incidents/{ids['scan']}/comments", content='{"text": "x"}', headers=form)
+    assert answer.status_code == 415 and "Content-Type: application/json" in answer.json()["detail"]
+    assert "not as a form" in analyst.post("/api/uploads", files={"capture": b""}).json()["detail"]
 
 
 def test_incidents_and_devices_have_the_fields_of_a_scan(ward, analyst, ids):

@@ -19,6 +19,8 @@ from tests.report.ward import (
 )
 from tests.traffic import ATTACKER
 from wardwatch.console.app import create_app
+from wardwatch.outputs.courier import deliver_owed
+from wardwatch.settings.outputs import Output
 from wardwatch.site.keeping import Results, keep
 from wardwatch.store.sensors import SensorHealth
 
@@ -146,6 +148,25 @@ def test_the_overview_tells_whether_a_sensor_is_watching(site, analyst, state, s
     keep(site, Results(health=SensorHealth("icu", "eth1", state, 0, reported, reported, 10, 1.0, 0)))
     text = read(analyst, "/").text
     assert told in text and ("attacks may go unseen" in text) == ("running" not in told)
+
+
+def test_the_overview_tells_of_a_failing_output_until_it_works_again(site, analyst, tmp_path):
+    (blocked := tmp_path / "alerts.json").mkdir()
+    site.settings = site.settings.model_copy(
+        update={"outputs": [Output(name="siem", file=str(blocked), format="eve")]}
+    )
+    deliver_owed(site)
+    assert "The output siem is failing, and 2 records wait for it" in read(analyst, "/").text.replace(
+        " ,", ","
+    )
+    blocked.rmdir()
+    deliver_owed(site)
+    text = read(analyst, "/").text
+    assert "failing" not in text and "Sent 2 Waiting 0" in text
+
+
+def test_a_refusal_names_the_field_and_not_a_place_in_it(analyst):
+    assert "kind: Input should be" in analyst.get("/incidents?kind=odd", headers=PAGE).text
 
 
 def test_the_model_page_counts_a_false_alarm_against_the_budget(analyst, ids):

@@ -17,7 +17,7 @@ from wardwatch.report.behaviour import behaviour_of, knowledge_of
 from wardwatch.report.charts import HOUR, Period
 from wardwatch.site.review import Review
 from wardwatch.store.assets import load_edit
-from wardwatch.store.device_queries import devices_at, search_devices
+from wardwatch.store.device_queries import devices_by_id, search_devices
 from wardwatch.store.incident_queries import IncidentFilter, search_incidents
 from wardwatch.store.incidents import CONFIRMED, OPEN
 
@@ -56,7 +56,7 @@ def device_page(page: CurrentPage, site: CurrentSite, device: FoundDevice, saved
     wanted = IncidentFilter(statuses=(OPEN, CONFIRMED), device=device.id)
     with site.reading() as connection:
         incidents = search_incidents(connection, site.network, wanted, limit=INCIDENTS_SHOWN)
-        holders = devices_at(connection, site.network, {peer.address for peer in device.peers})
+        holders = devices_by_id(connection, site.network, {peer.address for peer in device.peers})
         edit = load_edit(connection, site.network, device.id)
     knowledge = knowledge_of(site)
     return page(

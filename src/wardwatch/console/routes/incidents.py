@@ -7,9 +7,7 @@ from fastapi import HTTPException, Query, Response
 from wardwatch.console.context import CurrentSite
 from wardwatch.console.routes.answers import CurrentPage, download, page_router, see
 from wardwatch.console.routes.finding import FoundIncident, JustMade
-from wardwatch.console.routes.inputs import (
-    IncidentSearch,
-)
+from wardwatch.console.routes.inputs import IncidentSearch
 from wardwatch.detectors.finding import KINDS, Severity
 from wardwatch.flows.files import TIME_FORMAT
 from wardwatch.report.story import story_of

@@ -11,6 +11,7 @@ from wardwatch.console.routes.answers import CurrentPage, page_router
 from wardwatch.report.behaviour import knowledge_of
 from wardwatch.report.charts import DAY, Period, bar_chart
 from wardwatch.report.scores import Part, site_model
+from wardwatch.report.wording import percent
 from wardwatch.store.model_history import ModelDay, load_days, load_versions
 
 DAYS_SHOWN, VERSIONS_SHOWN = 30, 20
@@ -64,7 +65,5 @@ def _by_day(days: Sequence[ModelDay], budget: float) -> dict[str, Any]:
         ),
         "drift": days[-1],
         "drifting": days[-1].unusual_share >= limit,
-        "drift_chart": bar_chart(
-            "Unusual hours per day", period, {"usual": shares}, "{:.0%}".format, limit=limit
-        ),
+        "drift_chart": bar_chart("Unusual hours per day", period, {"usual": shares}, percent, limit=limit),
     }

@@ -14,7 +14,7 @@ from wardwatch.report.network_map import NOT_IN_INVENTORY, End, NetworkMap, join
 from wardwatch.report.wording import device_name, heading
 from wardwatch.site.folder import Site
 from wardwatch.store.device_index import UNIDENTIFIED
-from wardwatch.store.device_queries import devices_at, role_map, search_devices
+from wardwatch.store.device_queries import devices_by_id, role_map, search_devices
 
 DEVICES_SHOWN, PEERS_SHOWN = 12, 60
 
@@ -44,7 +44,7 @@ def network_map(
 def _map_of_devices(site: Site, devices: Sequence[Device]) -> NetworkMap:
     addresses = [list(dict.fromkeys(peer.address for peer in one.peers))[:PEERS_SHOWN] for one in devices]
     with site.reading() as connection:
-        holders = devices_at(connection, site.network, {address for some in addresses for address in some})
+        holders = devices_by_id(connection, site.network, {address for some in addresses for address in some})
     ends = {address: _device_end(holder) for address, holder in holders.items()}
 
     def peer_end(peer: Peer) -> End:

@@ -9,6 +9,7 @@ from wardwatch.console.context import CurrentSite
 from wardwatch.console.routes.answers import CurrentPage, page_router
 from wardwatch.detectors.finding import Severity
 from wardwatch.incidents.incident import ALARM
+from wardwatch.outputs.courier import read_statuses
 from wardwatch.report.charts import DAY, HOUR, Period
 from wardwatch.report.timeline import timeline
 from wardwatch.store import device_queries, incident_queries
@@ -41,7 +42,7 @@ def overview(page: CurrentPage, site: CurrentSite, span: Literal["day", "week", 
         keys = [key for one in alarms.items for key in one.incident.devices[:3]]
         devices = device_queries.devices_by_id(connection, network, keys)
         device_count = device_queries.search_devices(connection, network, limit=0).total
-        losses = lost_alarms(connection)
+        losses, outputs = lost_alarms(connection), read_statuses(site, connection)
     counts = (
         (number, *count) for number, step in zip(period.steps, steps, strict=True) for count in step.items()
     )
@@ -54,6 +55,7 @@ def overview(page: CurrentPage, site: CurrentSite, span: Literal["day", "week", 
         sensors=sensors,
         healthy=[one.name for one in running if one.state != "silent"],
         losses=losses,
+        outputs=outputs,
         learned=site.learned_path.exists(),
         span=span,
         end=end,

@@ -1,11 +1,10 @@
 """The pages around an upload, which itself goes to the API."""
 
-from fastapi import HTTPException, Response
+from fastapi import Response
 
 from wardwatch.console.context import CurrentSite
 from wardwatch.console.routes.answers import CurrentPage, download, page_router
-from wardwatch.console.uploads import HELD_SECONDS, CurrentUpload, Upload
-from wardwatch.pipeline import Scan
+from wardwatch.console.uploads import HELD_SECONDS, CurrentUpload
 from wardwatch.report.scan_report import report_html, scan_parts
 
 router = page_router()
@@ -18,7 +17,7 @@ def upload_form(page: CurrentPage, site: CurrentSite) -> Response:
 
 @router.get("/uploads/{upload_id}")
 def upload_result(page: CurrentPage, site: CurrentSite, upload: CurrentUpload) -> Response:
-    parts = scan_parts(_scan(upload), site if upload.keep else None)
+    parts = scan_parts(upload.result(), site if upload.keep else None)
     return page(
         "uploaded", standalone=True, upload=upload, names=[upload.name], minutes=HELD_SECONDS // 60, **parts
     )
@@ -26,11 +25,5 @@ def upload_result(page: CurrentPage, site: CurrentSite, upload: CurrentUpload) -
 
 @router.get("/uploads/{upload_id}/report.html")
 def upload_report(site: CurrentSite, upload: CurrentUpload) -> Response:
-    report = report_html(_scan(upload), [upload.name], site if upload.keep else None)
+    report = report_html(upload.result(), [upload.name], site if upload.keep else None)
     return download("wardwatch-report.html", "text/html", report)
-
-
-def _scan(upload: Upload) -> Scan:
-    if upload.scan is None:
-        raise HTTPException(409, upload.error or "The scan has not ended.")
-    return upload.scan

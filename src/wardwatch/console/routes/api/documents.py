@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from wardwatch.capture.packets import SECOND
 from wardwatch.console.routes.inputs import Criticality, SeverityName, Status
+from wardwatch.console.uploads import State
 from wardwatch.text import rfc3339
 
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
@@ -29,7 +30,7 @@ class Technique(Document):
     name: str
 
 
-class Incident(Document):
+class ScannedIncident(Document):
     id: str
     kind: str
     subject: str = Field(description="What it is about. Findings of one kind and subject are one incident.")
@@ -45,6 +46,11 @@ class Incident(Document):
     advice: str
     technique: Technique | None
     wireshark_filter: str
+
+
+class Incident(ScannedIncident):
+    """As the site keeps it."""
+
     revision: int
     status: Status
     reason: str | None = Field(description="Why it is dismissed.")
@@ -115,7 +121,7 @@ class Peer(Document):
 
 
 class Device(Document):
-    id: str = Field(description="Its MAC, or its address if it is only seen through a router.")
+    id: str = Field(description="Its MAC, or its address if no MAC has been seen.")
     mac: str | None
     addresses: list[str]
     name: str | None
@@ -141,6 +147,12 @@ class Devices(Document):
 class DeviceInFull(Device):
     facts: list[Fact]
     peers: list[Peer] = []
+
+
+class ScannedDevice(DeviceInFull):
+    """It lacks `peers` if it has none."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
 
 class Hour(Document):
@@ -180,6 +192,14 @@ class Sensor(Document):
     warnings: list[str]
 
 
+class Output(Document):
+    name: str
+    pending: int = Field(description="Records that wait for it.")
+    delivered: int
+    last_delivered: Time | None
+    problem: str | None = Field(description="Why records wait.")
+
+
 class Member(Document):
     name: str
     vote: str
@@ -206,3 +226,39 @@ class Model(Document):
     false_alarms_per_device_day: float = Field(description="The budget.")
     versions: list[ModelVersion]
     days: list[ModelDay]
+
+
+class UploadStatus(Document):
+    id: str
+    name: str
+    keep: bool
+    state: State
+    bytes_read: int
+    total_bytes: int | None
+    packets: int
+    error: str | None
+
+
+class Summary(Document):
+    """What was in the input, and what became of each packet or row."""
+
+    packets: int
+    bytes: int
+    flows: int
+    first_seen: Time | None
+    last_seen: Time | None
+    skipped: dict[str, int] = Field(description="Packets that are in no flow, by reason.")
+    shares: dict[str, float] = Field(description="Of all packets: one_way, duplicated and truncated.")
+    evicted: dict[str, int] = Field(description="Entries dropped from full tables, by table.")
+    hidden: dict[str, int] = Field(description="Incidents that decisions keep out of sight.")
+    warnings: list[str]
+    damage: list[str] = Field(description="Why the input could not be read to its end.")
+    rows: int = Field(description="Of logs.")
+    lacking: list[str] = Field(description="What a capture would have shown, and the logs do not.")
+    not_run: dict[str, str] = Field(description="The detectors that need it, each with the reason.")
+
+
+class ScanResult(Document):
+    summary: Summary
+    devices: list[ScannedDevice]
+    incidents: list[ScannedIncident]

@@ -1,8 +1,9 @@
-"""Reads how the sensors and the model are doing."""
+"""Reads how the sensors, the outputs and the model are doing."""
 
 from wardwatch.console.context import CurrentSite
-from wardwatch.console.routes.api.documents import Model, Sensor
+from wardwatch.console.routes.api.documents import Model, Output, Sensor
 from wardwatch.console.routes.api.routing import api_router
+from wardwatch.outputs.courier import read_statuses
 from wardwatch.store.model_history import load_days, load_versions
 from wardwatch.store.sensors import load_sensors
 
@@ -14,6 +15,13 @@ def list_sensors(site: CurrentSite) -> list[Sensor]:
     """Each sensor's latest report."""
     with site.store.reading() as connection:
         return list(map(Sensor.model_validate, load_sensors(connection, site.network)))
+
+
+@router.get("/outputs")
+def list_outputs(site: CurrentSite) -> list[Output]:
+    """What each output has received, and what waits for it."""
+    with site.store.reading() as connection:
+        return list(map(Output.model_validate, read_statuses(site, connection)))
 
 
 @router.get("/model")
