@@ -34,6 +34,7 @@ class Suricata(Format):
             grouped=_object(A=_TEXTS, AAAA=_TEXTS),
         ),
         "tls": _object("sni"),
+        "wardwatch": _object("record_id"),
         "dhcp": _object("dhcp_type", "client_mac", "assigned_ip", "hostname", "vendor_class_identifier"),
     }
     spellings: ClassVar = {
@@ -50,6 +51,8 @@ class Suricata(Format):
 
     def read(self, cells: pl.DataFrame, harvest: Harvest) -> None:
         cells = harvest.keep(cells, pl.col("event_type").is_not_null(), MALFORMED)
+        # Our own EVE output may lie beside Suricata's, and would feed on itself.
+        cells = harvest.keep(cells, pl.col("wardwatch").struct["record_id"].is_null(), OTHER_RECORD)
         events = cells.partition_by("event_type", as_dict=True)
         self._has_two_way_flows |= ("flow",) in events
         for (event,), rows in events.items():

@@ -12,6 +12,7 @@ from tests.outputs.schemas import valid_cef, valid_fhir, valid_ocsf
 from wardwatch.detectors.finding import Severity, Technique
 from wardwatch.outputs.formats.registry import FORMATS
 from wardwatch.outputs.records import sample_alert
+from wardwatch.pipeline import scan
 from wardwatch.settings.outputs import Output
 
 READERS = {"eve": json.loads, "ocsf": valid_ocsf, "cef": valid_cef, "fhir": valid_fhir}
@@ -22,6 +23,12 @@ def read(name, record, max_bytes=None):
     (line,) = FORMATS[name].line(record, max_bytes).decode().splitlines()
     assert line.isprintable()
     return READERS[name](line)
+
+
+def test_our_own_eve_records_are_not_read_back_as_suricatas_alerts(tmp_path):
+    (tmp_path / "eve.json").write_bytes(FORMATS["eve"].line(alert()) + b"\n")
+    result = scan(tmp_path)
+    assert (result.incidents, result.summary.skipped) == ([], {"other_record": 1})
 
 
 def test_the_settings_offer_each_format():
