@@ -11,8 +11,10 @@ from typing import Any, cast
 
 from wardwatch.errors import InputError
 from wardwatch.growing import Growing
+from wardwatch.logs.content import BLOCK_BYTES, Content, files_in
 from wardwatch.logs.harvest import Harvest
-from wardwatch.logs.log import BLOCK_BYTES, Content, TextLog, files_in, read_parquet
+from wardwatch.logs.log import TextLog
+from wardwatch.logs.parquet import read_parquet
 from wardwatch.logs.recognition import HEAD_BYTES, PARQUET_MAGIC, Recognised, recognise
 
 _REMEMBERED_SECONDS = 3600  # a log is out of sight for a moment while it is moved or packed

@@ -13,7 +13,8 @@ from wardwatch.capture import pcap, pcapng
 from wardwatch.capture.reader import STANDARD_INPUT
 from wardwatch.capture.timeline import Inputs
 from wardwatch.errors import InputError
-from wardwatch.logs.log import Content, check_log, files_in, head_of, name_of
+from wardwatch.logs.content import Content, files_in, head_of, name_of
+from wardwatch.logs.log import check_log
 from wardwatch.logs.recognition import HEAD_BYTES, NotALogError
 
 _CAPTURE_MAGIC, _MAGIC_BYTES = (*pcap.MAGIC, pcapng.MAGIC), 4
