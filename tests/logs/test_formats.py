@@ -100,6 +100,7 @@ def test_a_zeek_log_gives_the_same_flows_however_it_is_saved(tmp_path):
         json_lines(renamed(with_iso_times)),
         tsv(extra),
         cut(ROWS),
+        cut(ROWS).replace("\t40", "\t40.").replace("1116", "1.116"),
         tsv(ROWS).replace("\t-", "\tNULL").replace("\t", "|"),
         tsv(ROWS[2:]) + "#close\t2026\n" + tsv(extra[:2]),
         tsv([row | {"tunnel_parents   label": "-   Benign"} for row in ROWS]),

@@ -60,10 +60,11 @@ class CicFlowMeter(Format):
 
 
 def _is_from_python_port(cells: pl.DataFrame) -> bool:
-    """It has version 3's names but no ids, writes the year first, and counts headers in its lengths."""
-    with_headers = count("src_payload_bytes") >= _SHORTEST_HEADERS * count("src_packets")
-    signs = pl.col("flow_id").is_null() & pl.col("timestamp").str.contains(r"^\d{4}")
-    return bool(cells.select(signs.all() & with_headers.all()).item())
+    """It has version 3's names but no ids, and counts headers in its lengths."""
+    with_headers = (
+        count(f"{side}_payload_bytes") >= _SHORTEST_HEADERS * count(f"{side}_packets") for side in _SIDES
+    )
+    return bool(cells.select(pl.all_horizontal(pl.col("flow_id").is_null(), *with_headers).all()).item())
 
 
 def _as_the_port_means_them(flows: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:

@@ -106,6 +106,8 @@ class Delimited:
             cells = _read(_text(lines), self._names, self._kind, self._separator, None)
         text = pl.all().str.strip_chars(" \t\xa0")
         cells = cells.drop("first_cell").select(pl.when(~text.is_in(["", *_ZEEK_MARKS.values()])).then(text))
+        if self._separator != ",":
+            cells = cells.with_columns(_whole_numbers())
         decimal_commas = self._separator != "," and lines["line"].str.contains(r"\d,\d").any()
         if quoted or decimal_commas or lines["line"].str.contains(rf"\b\d{{1,3}}[{_GAPS}]\d{{3}}\b").any():
             cells = cells.with_columns(_plain_numbers(decimal_commas))
@@ -170,6 +172,13 @@ class JsonArray(JsonLines):
         if start >= 0:
             objects = block[start:].translate(None, b"\r\n\t").rstrip(b" ],")
             yield from super().cells(_BETWEEN_OBJECTS.sub(b"}\n{", objects))
+
+
+def _whole_numbers() -> pl.Expr:
+    """In a port or a count, 40.275 can only be thousands, unless the whole column has three idle decimals."""
+    text = pl.selectors.ends_with("_port", "_pkts", "packets", "bytes")
+    is_grouped = text.str.contains(r"^[1-9]\d{0,2}([.,]\d{3})+$") & ~text.str.contains("[.,]000$").all()
+    return pl.when(is_grouped).then(text.str.replace_all("[.,]", "")).otherwise(text)
 
 
 def _plain_numbers(decimal_commas: bool) -> pl.Expr:

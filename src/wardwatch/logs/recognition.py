@@ -28,7 +28,7 @@ _CONVERTED_BY = (
     ),
 )
 _NO_FLOWS = rb"\s*(\[\s*)?(No match(ing|ed) flows\s*\]?|\])\s*"  # nfdump's JSON of a quiet period
-_TWO_ADDRESSES = rb"[^\n{]*([\t,] *\d+\.\d+\.\d+\.\d+\b.*){2}"
+_TWO_ADDRESSES = rb"[^\r\n{]*([\t,] *\d+\.\d+\.\d+\.\d+\b.*){2}"
 _PRINTED_BY = (
     (rb"\A\s*(Date (first seen|flow start)|Event time) ", nfdump.COMMAND),
     (rb"\A\s*StartTime +\w.* SrcAddr ", argus.COMMAND),
