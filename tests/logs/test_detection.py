@@ -148,7 +148,8 @@ def test_a_site_learns_from_logs_and_keeps_an_incidents_flows(tmp_path):
     site = Site(tmp_path / "site")
     learning = learn(site, written(tmp_path, tsv(day(0) + day(1) + day(2))), method="lightgbm")
     assert (learning.devices, learning.method) == (5, "lightgbm")
-    quiet = scan_site(site, written(tmp_path, tsv(day(3))))
+    lease = {"ts": NOON + 3 * 86_400, "mac": "00:09:fb:00:00:01", "assigned_addr": "10.0.0.31"}
+    quiet = scan_site(site, written(tmp_path, tsv(day(3)) + tsv([lease])))
     assert (quiet.incidents, quiet.summary.not_run.get("site-model")) == ([], None)
 
     calls = [conn(4 * 86_400 + at, "10.0.0.31", "198.51.100.7", 6667) for at in range(3600, 20_000, 60)]

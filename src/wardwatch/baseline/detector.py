@@ -1,10 +1,12 @@
 """Compares each learned device's traffic with its baseline."""
 
 from collections.abc import Collection, Sequence
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from wardwatch.addresses import address_number
 from wardwatch.baseline import notices
 from wardwatch.baseline.baseline import Baseline
 from wardwatch.baseline.cases import cases_in
@@ -102,13 +104,18 @@ class BaselineDetector:
         self.scored_hours = scored_hours(rows, active, self._baseline)
         known = self._learned.keys() | set(self.roster.addresses["address"])
         by_key = {device_key(device): device for device in devices}
+        new = [one for key, one in by_key.items() if key not in known and not self._was_learned_bare(one)]
         return [
             *(finding_of(case, threshold, self.name) for case in cases_in(rows, threshold)),
-            *notices.new_devices([device for key, device in by_key.items() if key not in known]),
+            *notices.new_devices(new),
             *notices.silent(
                 active, self._baseline.habits.devices, self._baseline.longest_silence, self._learned | by_key
             ),
         ]
+
+    def _was_learned_bare(self, device: Device) -> bool:
+        """By its address alone. A log shows a MAC only when a lease is renewed."""
+        return any(address_number(ip_address(address)) in self._learned for address in device.addresses)
 
     def forget(self, before: int) -> None:
         """Drop the hours before this time, in nanoseconds."""

@@ -98,7 +98,10 @@ def _evidence(relations: Sequence[Relation], threshold: float) -> dict[str, Any]
         evidence["bytes_sent"], evidence["connections"] = lead["total_sent"], lead["total_flows"]
         evidence["most_bytes_in_an_hour_before"] = lead["usual_sent"]
     if lead["flagged"]:
-        evidence["flows_flagged_by_model"], evidence["model_labels"] = lead["flagged"], lead["labels"]
+        evidence["flows_flagged_by_model"], evidence["nearest_simulated_attacks"] = (
+            lead["flagged"],
+            lead["labels"],
+        )
     return evidence
 
 
