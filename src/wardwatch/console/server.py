@@ -56,6 +56,7 @@ def _configure(site: Site, settings: Console) -> uvicorn.Config:
         ssl_certfile=certificate,
         ssl_keyfile=key,
         access_log=False,  # URLs hold login links and search terms
+        log_config=None,  # its own would close every log handler that the process has
         log_level="warning",
         proxy_headers=False,
         server_header=False,
