@@ -56,7 +56,7 @@ PARTS = {
     "hl7-rate": Part("benchmarks", "benchmarks/hl7_rate.py"),
     "log-speed": Part("benchmarks", "benchmarks/log_speed.py"),
     "delivery": Part("benchmarks", "benchmarks/delivery.py"),
-    "live-rate": Part("benchmarks", "-m benchmarks.live_rate", needs=("ip", "taskset")),
+    "live-rate": Part("benchmarks", "-m benchmarks.live_rate", needs=("ip", "ethtool", "taskset")),
     "long-run": Part("benchmarks", "-m benchmarks.long_run"),
     "endurance": Part("benchmarks", "-m benchmarks.endurance", needs=("mount",)),
     "uploads": Part("benchmarks", "benchmarks/uploads.py"),

@@ -1,4 +1,4 @@
-"""How many packets a second `watch` holds on one core. Needs root and two cores.
+"""How many packets a second `watch` holds on one core. Needs root, ethtool and two cores.
 
 Benign TCP streams run between two new network namespaces with no route out, for a fixed time. The sensor has one
 core, and the two hosts, with the kernel's work of filling the ring, have the other.
@@ -33,6 +33,8 @@ import itertools, os, socket, sys, time
 connections, block = [socket.socket() for _ in range({CONNECTIONS})], os.urandom(100 * {SEGMENT_BYTES})
 for connection in connections:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, {SEGMENT_BYTES} + 12)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, b"reno")  # BBR would pace it
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     connection.connect(("{NEAR}", 5000))
 def sent():
     counts = next(line for line in open("/proc/net/dev") if "{LINK}" in line).split()
@@ -57,7 +59,7 @@ def measure(rate: float) -> str:
         ("taskset", "-c", core, sys.executable) for core in sorted(os.sched_getaffinity(0))[:2]
     )
     with two_hosts() as (near, far), tempfile.TemporaryDirectory() as site:
-        far.ip(f"link set {LINK} gso_max_segs 1")  # so that the sensor sees each segment, as on a wire
+        far.run("ethtool", "-K", LINK, "tso", "off")  # so that the sensor sees each segment, as on a wire
         sensor = near.start(
             *sensor_core, "-m", "wardwatch", "watch", LINK, "--site", site, stdout=DEVNULL, stderr=PIPE
         )

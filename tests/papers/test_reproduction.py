@@ -13,7 +13,7 @@ def tiny_trials(monkeypatch):
     divide = trials.divide
     monkeypatch.setattr(bench, "QUICK_LIMITS", TINY)
     monkeypatch.setattr(bench, "QUICK_ROWS", 300)
-    monkeypatch.setattr(bench.Bench, "_train", lambda _, *arguments: trials.run_trial(*arguments))
+    monkeypatch.setattr(bench, "_train", trials.run_trial)
     monkeypatch.setattr(trials, "divide", lambda *a: (split := divide(*a))._replace(test=split.test[::20]))
 
 

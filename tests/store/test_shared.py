@@ -122,7 +122,9 @@ def test_a_stored_site_moves_whole(tmp_path, postgresql, kept):
         settings.write(f"\n[store]\nurl = '{postgresql.emptied()}'\n")
     moved = CliRunner().invoke(app, ["store", "move", "--site", str(folder)], catch_exceptions=False)
     assert f"{len(before['incidents'])} incidents" in moved.output
-    assert store_contents(folder) == before
+    after = store_contents(folder)
+    assert after["audit"]["events"].pop()["action"] == "move store"
+    assert after == before
     assert not (folder / "store.db").exists()
     comment = Review(Site(folder)).comment(next(iter(before["incidents"])), "moved", "engineer")
     assert comment.number == len(before["decisions"]) + 1

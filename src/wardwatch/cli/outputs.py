@@ -86,7 +86,7 @@ def _open(folder: Path, settings: Path | None) -> tuple["Site", list["Courier"]]
     from wardwatch.outputs.courier import couriers_of
     from wardwatch.site.folder import SETTINGS
 
-    site = open_site(folder, settings, create=False)
+    site = open_site(folder, settings, create=(folder / SETTINGS).is_file())  # outputs may be set up first
     if not site.settings.outputs:
         raise InputError(
             f"{settings or folder / SETTINGS} has no [[outputs]]; docs/outputs.md shows how to add one"
