@@ -1,4 +1,4 @@
-"""Times `learn` on a simulated day of 1,000 devices, and `scan --site` on the next.
+"""Times `learn` on a simulated day of 1,000 devices, and `scan --site` and `watch` on the next.
 
 Usage: python benchmarks/large_site.py WORK_FOLDER
 """
@@ -46,6 +46,19 @@ def main(folder: Path) -> None:
             [*WARDWATCH, command, captures, "--site", site], captures, folder / "out"
         )
         print(f"{command}: {seconds:.1f} s, {megabytes:.0f} MB")
+    piped = [
+        "sh",
+        "-c",
+        'mergecap -F pcap -w - "$0"/* | "$@"',
+        captures,
+        *WARDWATCH,
+        "watch",
+        "-",
+        "--site",
+        site,
+    ]
+    seconds, megabytes = measure(piped, captures, folder / "out")
+    print(f"watch: {seconds:.1f} s, {megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

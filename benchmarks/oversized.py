@@ -1,6 +1,6 @@
 """Gives the program a file past each limit in docs/limits.md, under a cap on memory and time.
 
-python benchmarks/limits.py
+python benchmarks/oversized.py
 """
 
 import io
