@@ -48,6 +48,7 @@ def paths(client):
         "?q=never+used",
         "?q=pump",
         "?q=pump-500+acme",
+        "?q=acme",
         f"?q={address_of(5000)}",
         "?kind=scan&sort=latest",
         "?offset=90000",
