@@ -10,6 +10,8 @@ from tests.stores import any_site, postgresql, store_settings  # noqa: F401
 
 # Numba reads this on import; commands that the tests start inherit it.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# The tests' networks are tiny, so they take longer to compile than to train.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
