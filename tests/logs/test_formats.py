@@ -232,6 +232,9 @@ def test_a_gzipped_log_that_is_cut_off_gives_its_whole_rows(tmp_path):
         ("         StartTime      Flgs  Proto            SrcAddr  Sport\n", "-c ,"),
         ("Dst Port,Protocol,Timestamp,Flow Duration\n80,6,14/02/2018 08:31:01,5\n", "lacks addresses"),
         ("flow_schema,start,protocol,src_addr,dst_addr\n2,0,tcp,10.0.0.1,10.0.0.2\n", "version 2"),
+        (SAME_CONNECTION["binetflow"].replace("2026/01/05 12:00:00.000000", "46027.5"), "day numbers"),
+        (SAME_CONNECTION["binetflow"].replace("2026/01/05", "26-01-05"), "four digits"),
+        (CIC.format("46027.5"), "day numbers"),
         (cut(ROWS).partition("\n")[2], "no header"),
         ("name,age\nAda,36\n", "nor a log of Zeek"),
     ],
@@ -239,6 +242,11 @@ def test_a_gzipped_log_that_is_cut_off_gives_its_whole_rows(tmp_path):
 def test_what_cannot_be_read_is_refused_with_the_cause(content, advice, tmp_path):
     with pytest.raises(InputError, match=advice):
         flows_in(tmp_path, content)
+
+
+def test_argus_on_a_clock_that_stands_in_1970_is_no_spreadsheet(tmp_path):
+    content = SAME_CONNECTION["binetflow"].replace("2026/01/05 12:00:00.000000", "43200.500000")
+    assert flows_in(tmp_path, content)[0]["start"][0] == datetime(1970, 1, 1, 12, 0, 0, 500_000, UTC)
 
 
 def test_a_log_may_come_through_a_pipe_of_the_shell():

@@ -45,8 +45,26 @@ def test_another_date_settles_day_and_month():
 
 
 @pytest.mark.parametrize(
+    "values",
+    [
+        ["24-01-15", "24-01-16"],
+        ["24/01/15", "24/01/31", "24/02/01"],
+        ["15-01-24", "16-01-24"],
+        ["15/01/24"],
+        ["15.01.24"],
+        ["01-15-24"],
+        ["15-Jan-24"],
+    ],
+)
+def test_a_year_of_two_digits_may_stand_at_either_end(values):
+    assert parse_times(pl.Series(values))[0] == datetime(2024, 1, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
     ("values", "cause"),
     [
+        (["24-01-15 10:00", "24-01-15 11:00"], "could begin or end with the year"),
+        (["15/01/23", "15/01/24"], "could begin or end with the year"),
         (["01/02/2024"], "'01/02/2024' in 'start' could be day/month"),
         (["13/01/2024", "01/13/2024"], "has both"),
         (["2024-02-30"], "not a time"),

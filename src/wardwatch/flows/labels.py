@@ -13,11 +13,10 @@ from wardwatch.errors import InputError
 from wardwatch.kernels import Table
 from wardwatch.readers import read_table
 from wardwatch.readers.names import columns_by_meaning, listed
-from wardwatch.readers.times import parse_times
+from wardwatch.readers.times import SPREADSHEET_DAYS, parse_times
 
 MAX_RULES = 10_000
 NORMAL = "normal"
-_SPREADSHEET_DAYS = range(30_000, 60_000)
 _SPELLINGS = {
     "address": ("address", "addr", "ip", "ipaddress", "host"),
     "peer": ("peer", "peeraddress"),
@@ -141,7 +140,7 @@ def _rules(table: pl.DataFrame) -> list[_Rule]:
     rules = []
     for row in range(table.height):
         start, end, label = times[row], times[table.height + row], columns["label"][row]
-        if any(time is not None and time // SECOND in _SPREADSHEET_DAYS for time in (start, end)):
+        if any(time is not None and time // SECOND in SPREADSHEET_DAYS for time in (start, end)):
             raise InputError(
                 f"row {row + 1} has a spreadsheet's day number for a time; format the cells as dates"
             )

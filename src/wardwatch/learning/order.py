@@ -51,7 +51,8 @@ def time_values(column: pl.Series, previous: float = -np.inf) -> np.ndarray:
         return parse_times(column).dt.epoch("us").to_numpy() / 1e6
     except AmbiguousDateError:
         # Only the order matters here, and both readings may give the same one.
-        one, other = (parse_times(column, day_first).dt.epoch("us") for day_first in (True, False))
+        one = parse_times(column, day_first=True).dt.epoch("us")
+        other = parse_times(column, day_first=False, strict=False).dt.epoch("us").fill_null(one)
         if not one.arg_sort().equals(other.arg_sort()):
             raise
         return one.to_numpy() / 1e6

@@ -9,6 +9,7 @@ from wardwatch.logs.format import Format
 from wardwatch.logs.harvest import Harvest
 from wardwatch.logs.values import (
     count,
+    dates,
     flags_of,
     mac,
     named_ports,
@@ -100,7 +101,7 @@ class Argus(Format):
 
     def _times(self, rows: pl.DataFrame, harvest: Harvest) -> list[pl.Series]:
         if not rows["start"].head(100).str.contains(_TIME_OF_DAY).any():
-            return [times(rows[name]).rename(name) for name in ("start", "end")]
+            return [dates(rows[name]).rename(name) for name in ("start", "end")]
         harvest.warnings[
             "Argus' times have no date, so they are counted from 1970-01-01; give `ra` the option -u"
         ] = None

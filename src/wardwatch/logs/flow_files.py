@@ -8,7 +8,7 @@ from wardwatch.errors import InputError
 from wardwatch.flows import schema
 from wardwatch.logs.format import Format
 from wardwatch.logs.harvest import Harvest
-from wardwatch.logs.values import mac, port, protocols, times
+from wardwatch.logs.values import dates, mac, port, protocols
 
 _SCHEMA = schema.flow_frame(schema.ClosedFlows.empty()).schema
 _NUMBERS = {name: kind for name, kind in _SCHEMA.items() if kind.is_numeric() and name != "flow_schema"}
@@ -47,4 +47,4 @@ def _number(name: str) -> pl.Expr:
 
 
 def _times(cells: pl.Series) -> pl.Series:
-    return cells.dt.epoch("ns") if cells.dtype == pl.Datetime else times(cells.cast(pl.String))
+    return cells.dt.epoch("ns") if cells.dtype == pl.Datetime else dates(cells.cast(pl.String))

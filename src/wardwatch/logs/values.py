@@ -11,7 +11,7 @@ from wardwatch.capture.packets import ACK, FIN, ICMPV6, PSH, RST, SECOND, SYN, U
 from wardwatch.errors import InputError
 from wardwatch.flows.schema import PROTOCOL_NAMES
 from wardwatch.protocols.messages import App
-from wardwatch.readers.times import parse_times
+from wardwatch.readers.times import SPREADSHEET_DAYS, parse_times
 
 OTHER_PROTOCOL = 255
 _LARGEST = float(1 << 46)  # of a count: a day of several gigabits a second, and safe to multiply
@@ -66,8 +66,10 @@ def times(cells: pl.Series, day_first: bool | None = None) -> pl.Series:
 
 
 def dates(cells: pl.Series, day_first: bool | None = None) -> pl.Series:
-    """As `times`, for a sensor whose clock never stands in 1970."""
-    if cells.head(100).str.contains(r"^[3-5]\d{4}\.\d+$").any():
+    """As `times`, for a log that a spreadsheet may have saved. A clock in 1970 always shows its microseconds."""
+    first = cells.drop_nulls().head(100)
+    days = first.str.extract(r"^(\d+)[.,]\d+$").cast(pl.Int64, strict=False).is_in(SPREADSHEET_DAYS)
+    if days.any() and not first.str.contains(r"[.,]\d{6}$").all():
         raise InputError("its times are a spreadsheet's day numbers; format the cells as dates with seconds")
     return times(cells, day_first)
 

@@ -16,10 +16,11 @@ DATE_AND_TIME = (
 )
 COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 EPOCH = r"^(?P<whole>\d{1,19})(?:[.,](?P<fraction>\d*))?$"
+SPREADSHEET_DAYS = range(30_000, 60_000)  # since 1900, which is how a spreadsheet holds a date
 
 
 class AmbiguousDateError(InputError):
-    """The day and the month cannot be told apart."""
+    """The day cannot be told from the month or the year."""
 
 
 def _nanoseconds(fraction: pl.Expr) -> pl.Expr:
@@ -52,6 +53,22 @@ def _is_day_first(text: pl.Series, parts: pl.DataFrame) -> bool:
     return bool(len(day_first))
 
 
+def _has_short_year_first(text: pl.Series, parts: pl.DataFrame, *, must_know: bool) -> bool:
+    """Settle 24-01-15 by which end changes more often. With slashes or dots, a short year is commonly last."""
+    first, month, third = (pl.col(name).cast(pl.Int32, strict=False) for name in ("first", "second", "third"))
+    dates = parts.with_columns(text=text).drop_nulls("first")
+    is_short = pl.all_horizontal(pl.col("first", "third").str.contains(r"^\d\d$"))
+    if dates.is_empty() or dates.filter(is_short, month <= 12, third.is_between(1, 31)).height < dates.height:
+        return False
+    firsts, thirds = dates["first"].n_unique(), dates["third"].n_unique()
+    unclear = dates.filter(first != third)["text"]
+    if must_know and thirds == firsts + (dates["mark"][0] != "-") and len(unclear):
+        raise AmbiguousDateError(
+            f"'{unclear[0]}' in '{text.name}' could begin or end with the year; write it with four digits"
+        )
+    return thirds > firsts
+
+
 def _from_calendar(text: pl.Series, day_first: bool | None) -> pl.Series:
     tidy = (
         text.str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+", "")
@@ -60,9 +77,11 @@ def _from_calendar(text: pl.Series, day_first: bool | None) -> pl.Series:
         .str.replace(COMPACT + "$", "$1-$2-$3")
     )
     parts = tidy.str.extract_groups(DATE_AND_TIME).struct.unnest()
+    first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
+    if _has_short_year_first(text, parts, must_know=day_first is None):
+        parts = parts.with_columns(first="20" + first)
     if day_first is None:
         day_first = _is_day_first(text, parts)
-    first, second, third = pl.col("first"), pl.col("second"), pl.col("third")
     year_first = first.str.contains(r"^\d{4}$")
     month_second = year_first | second.str.contains("[a-z]") | (first.str.contains(r"\d") & day_first)
     year = pl.when(year_first).then(first).otherwise(third)
