@@ -25,12 +25,12 @@ def load_hourly_totals(
 def save_hourly_totals(connection: Connection, network: str, totals: pl.DataFrame) -> None:
     """Where new totals overlap stored ones in time they are of the same traffic, and the fuller count stands."""
     totals = totals.group_by(_KEY).agg(pl.min("first"), pl.max("last"), pl.col(VOLUMES).sum())
+    # A sensor brings an hour of many devices, and a scan perhaps months of a few.
+    few, many = sorted(_KEY, key=lambda name: totals[name].n_unique())
     found = [
         tuple(row)
-        for hour, devices in totals.group_by("hour").agg("device").iter_rows()
-        for row in rows.rows_among(
-            connection, _query(network, _table.c.hour == hour), _table.c.device, devices
-        )
+        for one, others in totals.group_by(few).agg(many).iter_rows()
+        for row in rows.rows_among(connection, _query(network, _table.c[few] == one), _table.c[many], others)
     ]
     overlaps = totals.join(pl.DataFrame(found, TOTALS, orient="row"), on=_KEY, suffix="_stored").filter(
         pl.col("first") <= pl.col("last_stored"), pl.col("last") >= pl.col("first_stored")
