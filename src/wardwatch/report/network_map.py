@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from wardwatch.detectors.phrases import counted
 from wardwatch.devices.device import Device
 from wardwatch.report.wording import heading
-from wardwatch.store.device_index import OUTSIDE, UNIDENTIFIED
+from wardwatch.store.device_index import OUTSIDE, UNIDENTIFIED, links_of
 
 NOT_IN_INVENTORY = "Not in the inventory"
 MOST_NODES = 24  # on each side
@@ -66,16 +66,13 @@ def joined(uses: Iterable[tuple[End, End, str, int]]) -> list[Link]:
 
 
 def role_uses(devices: Sequence[Device]) -> list[tuple[str, str, str, int]]:
-    """Each client's role, server's role and service, with the number of pairs of hosts."""
-    holders = {address: device for device in devices for address in device.addresses}
-    pairs = set()
+    """Each client's role, server's role and service, with the number of pairs, as a store would count them."""
+    roles = {address: device.role or UNIDENTIFIED for device in devices for address in device.addresses}
+    counts = Counter[tuple[str, str, str]]()
     for device in devices:
-        for peer in device.peers:
-            other = holders.get(peer.address)
-            far = (other.role or UNIDENTIFIED, other.id) if other else (OUTSIDE, peer.address)
-            near = device.role or UNIDENTIFIED, device.id
-            pairs.add((near, far, peer.service) if peer.outgoing else (far, near, peer.service))
-    counts = Counter((client[0], server[0], service) for client, server, service in pairs)
+        for role, peer, service, outgoing in sorted(links_of(device)):
+            peer_role = roles.get(peer, OUTSIDE)
+            counts[(role, peer_role, service) if outgoing else (peer_role, role, service)] += 1
     return [(*key, count) for key, count in counts.items()]
 
 

@@ -51,7 +51,7 @@ def index_devices(
 
     gone, added = [], []
     for device in devices:
-        links, earlier = _links_of(device), _links_of(before[device.id]) if device.id in before else set()
+        links, earlier = links_of(device), links_of(before[device.id]) if device.id in before else set()
         gone += [_key(network, device) | link._asdict() for link in earlier - links]
         added += [_key(network, device) | link._asdict() for link in links - earlier]
     rows.remove(connection, _links, gone)
@@ -68,14 +68,14 @@ def index_devices(
     rows.add(connection, _links, [row | role_at(row["peer"]) for row in added])
 
 
-class _Link(NamedTuple):
+class DeviceLink(NamedTuple):
     role: str
     peer: str
     service: str
     outgoing: bool
 
 
-def _links_of(device: Device) -> set[_Link]:
+def links_of(device: Device) -> set[DeviceLink]:
     """A link between two devices is kept with its client alone."""
     role = device.role or UNIDENTIFIED
     links = set()
@@ -83,7 +83,7 @@ def _links_of(device: Device) -> set[_Link]:
         # A network may use public addresses itself, but its own hosts have no outside name.
         is_far = (peer.name is not None or not peer.outgoing) and _is_public(peer.address)
         if is_far or peer.outgoing:
-            links.add(_Link(role, "" if is_far else peer.address, peer.service, peer.outgoing))
+            links.add(DeviceLink(role, "" if is_far else peer.address, peer.service, peer.outgoing))
     return links
 
 
