@@ -1,3 +1,6 @@
+from itertools import product
+
+import polars as pl
 import pytest
 
 from tests.store.builders import (
@@ -16,6 +19,7 @@ from tests.store.builders import (
 from wardwatch.capture.packets import SECOND
 from wardwatch.detectors.finding import Severity
 from wardwatch.devices.device import Asset
+from wardwatch.report.network_map import role_uses
 from wardwatch.site.review import Review
 from wardwatch.store import device_queries as devices
 from wardwatch.store.incident_queries import IncidentFilter, latest_seen, search_incidents, timeline
@@ -78,6 +82,12 @@ def test_incidents_are_filtered_searched_sorted_and_paged(ward):
     assert {text: listed(text=text) for text in searches} == searches
 
 
+def test_a_word_of_most_devices_finds_an_incident_by_any_of_its_own(ward):
+    report(ward, incident("e", source="10.0.0.78", devices=[mac(12), mac(2)]))
+    page = ask(ward, search_incidents, IncidentFilter(text="pump"))
+    assert sorted(one.incident.id[0] for one in page.items) == ["a", "e"]
+
+
 def test_each_count_tells_what_another_choice_would_list(ward):
     page = ask(ward, search_incidents, IncidentFilter(statuses=["open"], kinds=["scan"]))
     assert (page.total, page.by_status) == (2, {"open": 2, "dismissed": 1})
@@ -110,6 +120,21 @@ def test_the_map_follows_a_role_that_is_learned_later(ward):
     report(ward, devices=[device(9, "pacs")])
     links = {(link.client, link.server): link.pairs for link in ask(ward, devices.role_map).links}
     assert links == {("pump", "interface-engine"): 2, ("pump", "outside"): 1, ("pump", "pacs"): 1}
+
+
+def test_the_report_s_map_counts_as_the_store_s(ward):
+    assert sorted(role_uses(ward.devices())) == sorted(ask(ward, devices.role_map).links)
+
+
+@pytest.mark.parametrize(("devices_seen", "hours"), [(3, 2), (2, 3)])
+def test_totals_that_are_seen_again_count_once(any_site, devices_seen, hours):
+    def seen(packets):
+        places = product(range(devices_seen), range(0, hours * HOUR, HOUR))
+        return pl.concat(totals(mac(number), start, start + 10, packets) for number, start in places)
+
+    for packets in (5, 7, 6):
+        report(any_site, hourly_totals=seen(packets))
+    assert packets_of(any_site, mac(1)) == 7 * hours
 
 
 def test_an_edit_outlasts_scans_and_a_new_asset_list(ward):

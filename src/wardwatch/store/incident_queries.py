@@ -18,6 +18,7 @@ _table, _involved, _headings = tables.incidents, tables.incident_devices, tables
 SORTS = ("severity", "latest", "oldest")
 _FACETS = _table.c.status, _table.c.severity, _table.c.kind
 _COST_OF_A_ROW = 50  # in entries of an index
+_MOST_DEVICES = 0.5  # where a word names this share, an incident's first device most often settles the matter
 _END_OF_TIME = (1 << 63) - 1
 
 
@@ -167,7 +168,7 @@ def _unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
 
 
 def _conditions(
-    network: str, wanted: IncidentFilter, terms: dict[str, int], one_by_one: bool = False
+    network: str, wanted: IncidentFilter, terms: dict[str, float], one_by_one: bool = False
 ) -> list[ColumnElement[bool]]:
     """`one_by_one` suits a query that will look at few incidents."""
     conditions = [(_table.c.network if wanted.device is None else _unindexed(_table.c.network)) == network]
@@ -193,20 +194,26 @@ def _conditions(
     narrowest = min(
         (term for term in terms if terms[term] or is_address(term)), key=terms.__getitem__, default=""
     )
-    for term, devices_named in sorted(terms.items(), key=lambda counted: counted[1]):
+    for term, share in sorted(terms.items(), key=lambda counted: counted[1]):
         itself = has_term(_table.c.words, term)
-        gather = term == narrowest and not one_by_one
-        conditions.append(itself | _has_device_with(network, term, gather) if devices_named else itself)
+        if share >= _MOST_DEVICES:
+            first = _table.c.first_device.in_(_devices_with(network, term))
+            conditions.append(first | itself | _has_device_with(network, term, gather=False))
+        else:
+            gather = term == narrowest and not one_by_one
+            conditions.append(itself | _has_device_with(network, term, gather) if share else itself)
     return conditions
 
 
-def _terms(connection: Connection, network: str, text: str) -> dict[str, int]:
-    """Each with how many devices it names. An incident lists its addresses itself."""
+def _terms(connection: Connection, network: str, text: str) -> dict[str, float]:
+    """Each with the share of the devices that it names. An incident lists its addresses itself."""
 
-    def devices_named(term: str) -> int:
-        return connection.scalar(_devices_with(network, term).with_only_columns(func.count())) or 0
+    def share_named(term: str) -> float:
+        counts = select(func.count().filter(has_term(_headings.c.words, term)), func.count())
+        named, devices = connection.execute(counts.where(_headings.c.network == network)).one()
+        return named / max(devices, 1)
 
-    return {term: 0 if is_address(term) else devices_named(term) for term in terms_of(text)}
+    return {term: 0 if is_address(term) else share_named(term) for term in terms_of(text)}
 
 
 def _has_device_with(network: str, term: str, gather: bool) -> ColumnElement[bool]:

@@ -113,6 +113,7 @@ def columns_of(incident: Incident) -> dict[str, Any]:
         "subject": storable(incident.subject),
         "severity": int(incident.severity),
         "words": words_of([*names, *incident.sources, *incident.targets, incident.summary]),
+        "first_device": next(iter(incident.devices), None),
         "document": INCIDENT.dump_python(incident, mode="json"),
     }
 

@@ -137,6 +137,7 @@ incidents = Table(
     Column("closes", BigInteger),  # while it goes on: the second at which it will have been quiet long enough
     Column("detector", String, nullable=False),
     Column("words", String, nullable=False),
+    Column("first_device", String),
     Index("incidents_by_subject", "network", "kind", "subject"),
     Index("incidents_by_change", "changed"),
     Index("incidents_by_suppression", "suppression"),
@@ -144,7 +145,17 @@ incidents = Table(
     Index("incidents_by_closing", "closes"),
     # Each of these holds all that its queries read, since the rows themselves are wide.
     Index("incidents_by_status", "network", "status", "severity", "kind", "last_seen", "id"),
-    Index("incidents_by_words", "network", "status", "severity", "kind", "last_seen", "id", "words"),
+    Index(
+        "incidents_by_words",
+        "network",
+        "status",
+        "severity",
+        "kind",
+        "last_seen",
+        "id",
+        "first_device",
+        "words",
+    ),
     Index("incidents_by_severity", "network", "severity", "last_seen", "id", "status", "kind"),
     Index("incidents_by_time", "network", "last_seen", "id", "status", "severity", "kind"),
     Index("incidents_by_detector", "network", "detector", "first_seen", "severity", "reason"),

@@ -11,7 +11,16 @@ _INCIDENT_INDEXES = {
     "incidents_by_age": ["stored", "severity"],
     "incidents_by_closing": ["closes"],
     "incidents_by_status": ["network", "status", "severity", "kind", "last_seen", "id"],
-    "incidents_by_words": ["network", "status", "severity", "kind", "last_seen", "id", "words"],
+    "incidents_by_words": [
+        "network",
+        "status",
+        "severity",
+        "kind",
+        "last_seen",
+        "id",
+        "first_device",
+        "words",
+    ],
     "incidents_by_severity": ["network", "severity", "last_seen", "id", "status", "kind"],
     "incidents_by_time": ["network", "last_seen", "id", "status", "severity", "kind"],
     "incidents_by_detector": ["network", "detector", "first_seen", "severity", "reason"],
@@ -77,6 +86,7 @@ def _upgrade_incidents() -> None:
         sa.Column("closes", sa.BigInteger),
         sa.Column("detector", sa.String, nullable=False, server_default=""),
         sa.Column("words", sa.String, nullable=False, server_default=""),
+        sa.Column("first_device", sa.String),
     ):
         op.add_column("incidents", column)
     op.execute("UPDATE incidents SET event = 'updated' WHERE revision > 1")
