@@ -76,6 +76,7 @@ SAME_CONNECTION = {
     "nfdump json": json.dumps(NFDUMP_JSON, indent="\t"),
     "nfdump ndjson": json_lines(NFDUMP_JSON),
     "cicflowmeter": CIC.format("05/01/2026 12:00:00 PM"),
+    "cicflowmeter from an old Mac": CIC.format("2026-01-05 12:00:00").replace("\n", "\r"),
     "cicflowmeter in Python": CIC.format("2026-01-05 12:00:00"),
     "cicflowmeter from a spreadsheet": "\ufeffFlows\r\n\r\n"
     + CIC.format("05.01.2026 12:00:00")
@@ -234,6 +235,8 @@ def test_a_gzipped_log_that_is_cut_off_gives_its_whole_rows(tmp_path):
         ("flow_schema,start,protocol,src_addr,dst_addr\n2,0,tcp,10.0.0.1,10.0.0.2\n", "version 2"),
         (SAME_CONNECTION["binetflow"].replace("2026/01/05 12:00:00.000000", "46027.5"), "day numbers"),
         (SAME_CONNECTION["binetflow"].replace("2026/01/05", "26-01-05"), "four digits"),
+        (SAME_CONNECTION["binetflow"].replace("StartTime", "Note"), "lacks the column StartTime"),
+        (SAME_CONNECTION["binetflow"].replace("SrcAddr", "Note"), "lacks the column SrcAddr"),
         (CIC.format("46027.5"), "day numbers"),
         (cut(ROWS).partition("\n")[2], "no header"),
         ("name,age\nAda,36\n", "nor a log of Zeek"),

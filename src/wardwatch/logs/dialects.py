@@ -83,16 +83,14 @@ class ZeekText:
 class Delimited:
     """With a header, which may come again, as it does where files were joined."""
 
-    row_end = b"\n"
-
-    def __init__(self, kind: type[Format], header: str, separator: str) -> None:
-        self._kind, self._separator = kind, separator
+    def __init__(self, kind: type[Format], header: str, separator: str, row_end: bytes) -> None:
+        self._kind, self._separator, self.row_end = kind, separator, row_end
         self._header, self._names = header.strip(), split_row(header, separator)
 
     def cells(self, block: bytes) -> Iterator[pl.DataFrame]:
         line = pl.col("line").str.strip_chars(" \r\ufeff")
         is_row = line.str.contains(r"\w") & (line != self._header) & ~line.str.contains(_NFDUMP_SUMMARY)
-        lines = _lines(block).filter(is_row).select(line)
+        lines = _lines(block.replace(self.row_end, b"\n")).filter(is_row).select(line)
         if lines.is_empty():
             return
         quoted = b'"' in block

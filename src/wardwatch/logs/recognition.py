@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from wardwatch.errors import InputError
@@ -17,7 +18,7 @@ from wardwatch.readers.layout import SEPARATORS
 HEAD_BYTES = 1 << 16
 PARQUET_MAGIC = b"PAR1"
 _TABLES: tuple[type[Format], ...] = (FlowFile, Zeek, CicFlowMeter, argus.Argus, nfdump.Nfdump)
-_LINES_ABOVE_HEADER = 30
+_LINES_ABOVE_HEADER, _TELLING_COLUMNS = 30, 6
 _BOM = b"\xef\xbb\xbf"
 _CONVERTED_BY = (
     (rb"\A(\x0c\xa5[\x01\x02]\x00|\xa5\x0c\x00[\x01\x02])", "nfdump's binary file", nfdump.COMMAND),
@@ -68,6 +69,8 @@ def recognise(head: bytes, name: str) -> Recognised:
         raise NotALogError(
             "this CICFlowMeter table lacks addresses or times, so it can be trained on but not scanned"
         )
+    if column := _lacking_column(head):
+        raise NotALogError(f"this table of flows lacks the column {column}")
     if re.match(_TWO_ADDRESSES, text[:300]):
         raise NotALogError(
             "these rows have no header to name their columns; keep it, as with `zeek-cut -c`, or `nfdump` without -q"
@@ -97,14 +100,34 @@ def _json(head: bytes) -> Recognised | None:
     return Recognised(kind(), (JsonArray if spread else JsonLines)(kind, head), 3 * head.startswith(_BOM))
 
 
-def _table(head: bytes) -> Recognised | None:
-    start = 0
-    for line in head.split(b"\n")[:_LINES_ABOVE_HEADER]:
-        start += len(line) + 1
+def _headers(head: bytes) -> Iterator[tuple[str, str, list[str], int]]:
+    """Each way to read a first line as a header: its text, separator and names, and where it ends."""
+    end = 0
+    for line in head.split(_row_end(head))[:_LINES_ABOVE_HEADER]:
+        end += len(line) + 1
         header = line.decode("utf-8-sig", "replace").strip("\r")
         for separator in SEPARATORS:
-            names = split_row(header, separator) if separator in header else []
-            for kind in _TABLES:
-                if len(names) > 3 and kind.fits(names) and "src_addr" in kind.meanings(names):
-                    return Recognised(kind(), Delimited(kind, header, separator), start)
+            if separator in header and len(names := split_row(header, separator)) > 3:
+                yield header, separator, names, end
+
+
+def _row_end(head: bytes) -> bytes:
+    return b"\r" if b"\r" in head and b"\n" not in head else b"\n"
+
+
+def _table(head: bytes) -> Recognised | None:
+    for header, separator, names, end in _headers(head):
+        for kind in _TABLES:
+            if kind.fits(names) and "src_addr" in kind.meanings(names):
+                return Recognised(kind(), Delimited(kind, header, separator, _row_end(head)), end)
     return None
+
+
+def _lacking_column(head: bytes) -> str | None:
+    """That of the format which has the most of the columns, if it needs just one more."""
+    readings = [(kind, kind.meanings(names)) for _, _, names, _ in _headers(head) for kind in _TABLES]
+    kind, found = max(readings, key=lambda reading: len(reading[1]), default=(Zeek, dict[str, str]()))
+    lacking = {*kind.needed, "src_addr"} - found.keys()
+    if len(lacking) != 1 or len(found) < _TELLING_COLUMNS:
+        return None
+    return (kind.spellings[meaning := lacking.pop()] or meaning).split()[0]
