@@ -37,6 +37,14 @@ TINY = {
     "hawks": 2,
     "n_jobs": 1,
 }
+# scikit-learn's other checks are of the interface, for which a few steps of training will do.
+CHECKS_OF_SKILL = {
+    "check_class_weight_classifiers",
+    "check_classifiers_classes",
+    "check_classifiers_train",
+    "check_outliers_fit_predict",
+    "check_outliers_train",
+}
 
 
 def tiny(name, seed=0):
@@ -77,7 +85,9 @@ def fitted(name):
         MutualInformationSelector(count=2),
     ]
 )
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    if check.func.__name__ not in CHECKS_OF_SKILL:
+        monkeypatch.setattr("wardwatch.learning.networks.training.LEAST_STEPS", 4)
     check(estimator)
 
 
